@@ -1,0 +1,1 @@
+"""Multi-robot search over a bad radio, with every byte measured on the wire."""

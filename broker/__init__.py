@@ -1,0 +1,1 @@
+"""The ZeroMQ server and its client: membership, the clock, and forwarding through `netem`."""

@@ -1,0 +1,1 @@
+"""The medium: link windows, impairments and the byte ledger. Pure and seeded."""
