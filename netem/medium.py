@@ -89,10 +89,16 @@ class Medium:
             self.advance(now_us)
         ledger = self.ledger
         count = len(packets)
-        size_bytes = len(packets[0]) if count == 1 else sum(map(len, packets))
+        if count == 1:
+            size_bytes = largest_bytes = len(packets[0])
+        elif count:
+            sizes = sorted(map(len, packets))  # quicker than max(), which compares integers the general way
+            size_bytes, largest_bytes = sum(sizes), sizes[-1]
+        else:
+            return
         ledger.handed_packets += count
         ledger.handed_bytes += size_bytes
-        if size_bytes > self._mtu and max(map(len, packets)) > self._mtu:
+        if largest_bytes > self._mtu:
             packets = [packet for packet in packets if len(packet) <= self._mtu]
             ledger.withhold(count - len(packets), "mtu")
             count, size_bytes = len(packets), sum(map(len, packets))
