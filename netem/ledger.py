@@ -36,7 +36,9 @@ _TABLES = ("radio_bytes_by_kind", "unsent", "dropped", "refused")
 
 def _tally(table: dict[str, int], label: str, amount: int) -> None:
     """Add to a table whose labels may come from outside, and so are bounded in number and length."""
-    if amount:
+    if label in table:
+        table[label] += amount
+    elif amount:
         label = label[:MAX_LABEL_CHARS]
         if label not in table and len(table) >= MAX_LABELS:
             label = OTHER
