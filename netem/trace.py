@@ -18,7 +18,7 @@ MAX_SECONDS = 1e12
 
 _GAP = r"[\s,;]+"
 _TIME = r"((?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)"
-_NODE = r"([a-z_]*)(\d{1,18})"
+_NODE = r"([a-z_][a-z_.:-]*|)(\d{1,18})"
 # The sixth field, which the ONE allows, names a network interface.
 _CONNECTION = re.compile(_GAP.join([_TIME, "conn", _NODE, _NODE, "(up|down)"]) + rf"(?:{_GAP}\w+)?", re.ASCII)
 # The ONE keeps its message events (create, send, deliver, abort, drop, remove) in the same files.

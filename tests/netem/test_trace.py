@@ -43,7 +43,7 @@ def trace(tmp_path):
         CLEAN.replace(" ", "\t").upper(),
         CLEAN.replace(" ", ";") + ";;;;\n",
         CLEAN.replace(" ", ", ").lower(),
-        CLEAN.replace("CONN ", "CONN p").replace("up", "up wlan0  # again"),
+        CLEAN.replace("CONN ", "CONN car-").replace("up", "up wlan0  # again"),
         CLEAN + "150 C M1 1 9 5000\n150 CONN 1 1 up\n",
         "210 CONN 7 9 up\n" + CLEAN.removesuffix("210 CONN 7 9 up\n"),
     ],
