@@ -1,0 +1,96 @@
+"""A number for each cell, from a `.npy` or CSV file."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from agent.arrays import Floats
+from beliefgate.maps.files import check_cells, reading
+from beliefgate.maps.tables import (
+    MAX_TITLE_LINES,
+    fields_of,
+    is_number,
+    parse_numbers,
+    read_lines,
+    separator_of,
+)
+from netem.inputs import InputError
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+_MISSING = {"na", "n/a", "null", "none", "-"}
+
+
+def _read_npy(path: Path) -> Floats:
+    """Checks the header first: it may promise objects, or more cells than the file or the memory holds."""
+    with path.open("rb") as file:
+        start = file.read(len(npy.MAGIC_PREFIX))
+        if start != npy.MAGIC_PREFIX:
+            found = {b"\x80": "a pickle, which is never loaded", b"P": "an archive"}.get(
+                start[:1], "not an array"
+            )
+            raise InputError(f"it is {found}; write one array of numbers with numpy.save")
+        file.seek(0)
+        read_header = (
+            npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+        )
+        try:
+            shape, _, kind = read_header(file)
+        except Exception:  # NumPy lets its tokenizer's and parser's own errors through
+            raise InputError("its .npy header is damaged") from None
+        if kind.hasobject:
+            raise InputError("it holds pickled objects, which are never loaded; save an array of numbers")
+        if kind.kind not in "biuf":
+            raise InputError(f"it holds {kind.name} values, not real numbers")
+        if len(shape) != 2:
+            raise InputError(f"its shape is {shape}; it must have two dimensions, rows and columns")
+        check_cells(*shape)
+        if path.stat().st_size - file.tell() < shape[0] * shape[1] * kind.itemsize:
+            raise InputError("it is cut short")
+        file.seek(0)
+        return np.ascontiguousarray(npy.read_array(file, allow_pickle=False), np.float64)
+
+
+def _is_title(text: str) -> bool:
+    """A title or column names: it starts with a word, and most of it is words."""
+    fields = fields_of(text, separator_of(text))
+    words = [bool(field) and not is_number(field) and field.lower() not in _MISSING for field in fields]
+    return words[0] and 2 * sum(words) >= len(words)
+
+
+def _read_csv(path: Path) -> Floats:
+    lines = read_lines(path)
+    heads = lines.texts[:MAX_TITLE_LINES]
+    lines = lines.after(next((place for place, text in enumerate(heads) if not _is_title(text)), len(heads)))
+    separator = separator_of(lines.texts[0]) if lines.texts else None
+    values = parse_numbers(lines, separator)
+    check_cells(*values.shape)
+    counts_up = [str(column) for column in range(max(values.shape[1], 2))]
+    if fields_of(lines.texts[0], separator) == counts_up and (values != values.round()).any():
+        raise InputError(
+            f"line {lines.numbers[0]} may be column numbers or values; "
+            "delete it (in pandas, header=False), or write its values as 0.0, 1.0, …"
+        )
+    return values
+
+
+def load_matrix(path: Path) -> Floats:
+    """As `read_matrix`, for a caller that names the file in errors itself."""
+    suffix = path.suffix.lower()
+    if suffix != ".npy" and suffix not in TEXT_SUFFIXES:
+        raise InputError(f"its name must end in .npy, {', '.join(TEXT_SUFFIXES)}")
+    values = _read_npy(path) if suffix == ".npy" else _read_csv(path)
+    check_finite(values)
+    return values
+
+
+def check_finite(values: Floats) -> None:
+    if not np.isfinite(values).all():
+        row, col = np.argwhere(~np.isfinite(values))[0]
+        raise InputError(f"cell [{row}, {col}] is {'NaN' if np.isnan(values[row, col]) else 'infinite'}")
+
+
+def read_matrix(path: Path, what: str) -> Floats:
+    """A 2-D array of finite numbers. `what` names the file's key in errors, such as "world.prior"."""
+    with reading(path, what):
+        return load_matrix(path)
