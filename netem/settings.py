@@ -8,7 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 from netem.impairment import parse_netem
 from netem.inputs import InputError, Settings
 from netem.radios import IDEAL_RADIO, RADIOS, Radio
-from netem.timing import HOUR_US
+from netem.timing import HOUR_US, SECOND_US
 from netem.trace import team_contacts
 
 MAX_NODES = 255
@@ -29,6 +29,7 @@ class RadioProfile(NamedTuple):
     round_trip_us: int  # a generous bound on a question and its answer
     always_up: bool
     needs_positions: bool
+    renew_us: int  # how long a link may stay up before it counts as a new contact; 0 if none lasts that long
 
 
 class PairSettings(Settings):
@@ -126,7 +127,7 @@ class LinkSettings(Settings):
         if self.trace is not None:
             team_contacts(self.trace, nodes)
 
-    def profile(self, nodes: int) -> RadioProfile:
+    def profile(self, nodes: int, step_us: int = SECOND_US) -> RadioProfile:
         radio = self.resolved_radio()
         team = parse_netem(self.netem)
         one_way_us = team.worst_delay_us
@@ -142,4 +143,14 @@ class LinkSettings(Settings):
             round_trip_us=2 * one_way_us + round_us,
             always_up=self.mean_gap == 0 and self.trace is None and not in_range,
             needs_positions=in_range,
+            renew_us=self._renew_us(radio, step_us),
         )
+
+    def _renew_us(self, radio: Radio, step_us: int) -> int:
+        """Links with no windows renew at every step. Windows that run into each other renew as often as they come."""
+        if self.mean_gap == 0 or self.trace is not None or self.range_cells is not None:
+            return 1
+        window_us = round((radio.window_seconds or 0) * SECOND_US) or step_us
+        if window_us <= step_us and self.window_length == "fixed":
+            return 0
+        return max(window_us, round(self.mean_gap * step_us))

@@ -19,11 +19,14 @@ def test_round_trip(keys, exclude_unset):
 @pytest.mark.parametrize(
     ("keys", "profile"),
     [
-        ({}, (1400, 0, False, False)),
-        ({"mean_gap": 0, "netem": "delay 100ms 10ms distribution normal"}, (1400, 280_000, True, False)),
-        ({"mean_gap": 0, "range_cells": 3, "pairs": [PAIR]}, (1400, 2_000_000, False, True)),
-        ({"radio": "acoustic"}, (32, 9_600_000, False, False)),
-        ({"radio": "acoustic", "mtu": 100, "netem": "rate 100bps"}, (100, 3_000_000, False, False)),
+        ({}, (1400, 0, False, False, 0)),
+        ({"mean_gap": 0, "netem": "delay 100ms 10ms distribution normal"}, (1400, 280_000, True, False, 1)),
+        ({"mean_gap": 0, "range_cells": 3, "pairs": [PAIR]}, (1400, 2_000_000, False, True, 1)),
+        ({"radio": "acoustic"}, (32, 9_600_000, False, False, 60_000_000)),
+        (
+            {"radio": "acoustic", "mtu": 100, "netem": "rate 100bps"},
+            (100, 3_000_000, False, False, 60_000_000),
+        ),
     ],
 )
 def test_profile(keys, profile):
