@@ -1,0 +1,143 @@
+"""ZeroMQ as this project uses it: waiting on sockets from asyncio, and dialling a broker."""
+
+import asyncio
+import ipaddress
+import secrets
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import zmq
+from zmq.utils.monitor import parse_monitor_message
+
+from broker.keys import Key
+from netem.inputs import InputError
+
+Socket = zmq.Socket[bytes]
+
+DEFAULT_PORT = 7450
+_READABLE, _EVENTS, NOBLOCK = int(zmq.POLLIN), int(zmq.EVENTS), int(zmq.NOBLOCK)  # an enum is slow to use
+_FAILED_HANDSHAKES = zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From `host`, `host:port` or `tcp://host:port`."""
+        host, colon, port = text.removeprefix("tcp://").partition(":")
+        if not host or (colon and not (port.isascii() and port.isdigit() and 0 < int(port) < 65536)):
+            raise InputError(f"{text!r} is not an address of the form HOST or HOST:PORT")
+        return cls("127.0.0.1" if host == "localhost" else host, int(port or DEFAULT_PORT))
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return False
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+
+def new_identity(key: Key) -> bytes:
+    """The token, and a part that tells this life of a member from its earlier ones."""
+    return (key.token + secrets.token_hex(4)).encode()
+
+
+def tune(socket: Socket, max_bytes: int) -> None:
+    socket.linger, socket.maxmsgsize = 0, max_bytes
+    # A cut cable ends no TCP connection by itself. These do, so that the member dials again.
+    socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl = 1, 10, 2
+    socket.tcp_maxrt = 30_000
+
+
+def dealer(
+    context: zmq.Context[Socket], address: Address, key: Key, identity: bytes, max_bytes: int
+) -> Socket:
+    """A member's socket, not yet connected. It announces each connection that it makes with an empty message."""
+    if key.secret is None and not address.is_loopback:
+        raise InputError(
+            f"this key is for loopback only; to reach {address}, use a key of a broker that listens there"
+        )
+    socket = context.socket(zmq.DEALER)
+    tune(socket, max_bytes)
+    socket.routing_id, socket.probe_router = identity, 1
+    socket.immediate = 1  # or only the first connection is announced, and stale messages wait for the next
+    socket.reconnect_ivl, socket.reconnect_ivl_max, socket.connect_timeout = 20, 500, 2000
+    if key.secret is not None and key.broker_public is not None:
+        socket.curve_secretkey = key.secret.encode()
+        socket.curve_publickey = zmq.curve_public(key.secret.encode())
+        socket.curve_serverkey = key.broker_public.encode()
+    return socket
+
+
+def watch_handshakes(socket: Socket) -> Socket:
+    """A socket for `failed_handshakes`. Call it before binding or connecting."""
+    monitor = socket.get_monitor_socket(_FAILED_HANDSHAKES)
+    monitor.linger = 0
+    return monitor
+
+
+def failed_handshakes(monitor: Socket) -> Iterator[str]:
+    while readable(monitor):
+        refused = parse_monitor_message(monitor.recv_multipart())["event"] == zmq.EVENT_HANDSHAKE_FAILED_AUTH
+        yield (
+            "the key is not on the allow-list"
+            if refused
+            else "one side has no key, or a key for another broker"
+        )
+
+
+def readable(socket: Socket) -> bool:
+    return bool(zmq.backend.Socket.get(socket, _EVENTS) & _READABLE)  # type: ignore[operator]
+
+
+class Waiter:
+    """Sleeps until a socket has a message.
+
+    A ZeroMQ descriptor signals edges, and a send can swallow one. So the sockets themselves are asked just before
+    each sleep, and messages are only ever taken by non-blocking calls, which no cancellation can interrupt.
+    """
+
+    def __init__(self, *sockets: Socket) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._sockets: list[Socket] = []
+        self._sleep: asyncio.Future[None] | None = None
+        for socket in sockets:
+            self.add(socket)
+
+    def add(self, socket: Socket) -> None:
+        self._sockets.append(socket)
+        self._loop.add_reader(socket.fileno(), self._on_edge, socket)
+
+    def remove(self, socket: Socket) -> None:
+        self._sockets.remove(socket)
+        self._loop.remove_reader(socket.fileno())
+
+    def _on_edge(self, socket: Socket) -> None:
+        if readable(socket):  # asking also clears the descriptor
+            self.wake()
+
+    def wake(self) -> None:
+        if self._sleep is not None and not self._sleep.done():
+            self._sleep.set_result(None)
+
+    async def wait(self, seconds: float) -> None:
+        if seconds <= 0 or any(map(readable, self._sockets)):
+            await asyncio.sleep(0)
+            return
+        self._sleep = self._loop.create_future()
+        timer = self._loop.call_later(
+            max(seconds, 0.001), self.wake
+        )  # uvloop would round less down to no wait
+        try:
+            await self._sleep
+        finally:
+            timer.cancel()
+
+    def close(self) -> None:
+        for socket in list(self._sockets):
+            self.remove(socket)

@@ -1,0 +1,16 @@
+"""What passes between the broker and a member at each turn. Plain tuples, since a sweep makes 10⁸ of them."""
+
+Signal = tuple[int, tuple[int, ...], bool]
+"""(time in µs, the peers now linked, whether a window began or a peer was gained)."""
+
+Inbox = list[tuple[int, list[bytes]]]
+"""(sender, packets), in order of arrival."""
+
+Bursts = list[tuple[str, list[bytes]]]
+"""(the ledger's name for their kind, packets) to broadcast."""
+
+Turn = tuple[int, list[Signal], Inbox, int, int]
+"""(now in µs, signals, inbox, packets that the radio can take, the radio's round trip in µs)."""
+
+Reply = tuple[Bursts, int, tuple[int, int] | None, bool]
+"""(bursts, when the member next wants a turn, its row and column if range matters, whether it is done)."""
