@@ -1,0 +1,117 @@
+"""An agent's journal, from which it is rebuilt after a restart.
+
+Two files hold records of the form length (4 bytes), CRC-32 (4 bytes), msgpack. `.steps` only grows: a header,
+and then runs of steps. `.state` is replaced whole: one snapshot of the core. A record that a kill or a full disk
+cut short fails its check, and all before it stands.
+"""
+
+import contextlib
+import os
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+from agent.arrays import pack, unpack
+from agent.core import AWAY, Core
+
+FORMAT = 1
+_HEAD = struct.Struct("<II")
+
+
+class JournalError(OSError):
+    """The journal cannot be written or read."""
+
+
+def _record(value: object) -> bytes:
+    body = pack(value)
+    return _HEAD.pack(len(body), crc32(body)) + body
+
+
+def _whole_records(path: Path) -> Iterator[tuple[Any, int]]:
+    """Each record, and where it ends."""
+    data, at = path.read_bytes() if path.exists() else b"", 0
+    while at + _HEAD.size <= len(data):
+        length, checksum = _HEAD.unpack_from(data, at)
+        body = data[at + _HEAD.size : at + _HEAD.size + length]
+        if not length or len(body) != length or crc32(body) != checksum:
+            return
+        at += _HEAD.size + length
+        yield unpack(body), at
+
+
+class Journal:
+    """Opening one restores the core from whatever it holds. `durable` also guards against a power cut."""
+
+    def __init__(self, folder: Path, mission_id: str, core: Core, durable: bool) -> None:
+        self._core, self._durable, self._folder = core, durable, folder
+        name = f"{mission_id}-agent-{core.seat.agent}"
+        self._steps_path, self._state_path = folder / f"{name}.steps", folder / f"{name}.state"
+        with self._errors():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._length = self._recover()
+            self._steps = self._steps_path.open("ab", buffering=0)
+            self._steps.truncate(self._length)
+            if not self._length:
+                self._append({"format": FORMAT})
+        self._written_step = core.step
+
+    @contextlib.contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise JournalError(
+                f"cannot keep the journal in {self._folder}: {error.strerror or error}"
+            ) from error
+
+    def _recover(self) -> int:
+        core, length, last = self._core, 0, 0
+        for record, end in _whole_records(self._steps_path):
+            if not length and record["format"] > FORMAT:
+                raise OSError(f"it has format {record['format']}, from a newer beliefgate")
+            if length:
+                first, cells, looks = record
+                last = first + len(cells) - 1
+                core.log.cells[first : last + 1], core.log.looks[first : last + 1] = cells, looks
+            length = end
+        saved = next((record for record, _ in _whole_records(self._state_path)), None)
+        if saved is None and self._state_path.exists():
+            raise OSError(f"{self._state_path.name} is damaged")
+        if saved is not None:
+            core.step, core.cell = saved["step"], saved["cell"]
+            core.restore(saved["state"])
+        for step in range(core.step + 1, last + 1):
+            if core.log.cells[step] != AWAY:
+                core.observe(step, int(core.log.cells[step]), int(core.log.looks[step]))
+        core.events.clear()  # they were reported when they happened
+        return length
+
+    def _append(self, value: object) -> None:
+        record = memoryview(_record(value))
+        while record:
+            record = record[self._steps.write(record) :]
+        if self._durable:
+            os.fsync(self._steps.fileno())
+
+    def write(self) -> None:
+        """Brings the journal up to date with the core."""
+        core = self._core
+        with self._errors():
+            if core.step > self._written_step:
+                steps = slice(self._written_step + 1, core.step + 1)
+                self._append((steps.start, core.log.cells[steps], core.log.looks[steps]))
+                self._written_step = core.step
+            if core.unsaved:
+                draft = self._state_path.with_suffix(".draft")
+                with draft.open("wb") as file:
+                    file.write(_record({"step": core.step, "cell": core.cell, "state": core.snapshot()}))
+                    if self._durable:
+                        file.flush()
+                        os.fsync(file.fileno())
+                draft.replace(self._state_path)
+                core.unsaved = False
+
+    def close(self) -> None:
+        self._steps.close()

@@ -1,0 +1,120 @@
+"""A user's own robot: the `Platform` protocol, and the body that drives one."""
+
+import asyncio
+import concurrent.futures
+import inspect
+import operator
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol
+
+import structlog
+
+from agent.body import Body
+from agent.core import AWAY, HIT, MISS, NO_LOOK, Core
+from agent.grid import Grid
+from broker.hub import RunError
+
+_log = structlog.get_logger()
+TIMEOUT_SECONDS = 120.0
+
+
+class Platform(Protocol):
+    """Motors and a sensor. It is made with `Platform(agent_id, (rows, cols))`.
+
+    Each method may be plain or async, may be slow, and may raise. All calls come from one thread of their own,
+    so the radio is served meanwhile.
+    """
+
+    def position(self) -> tuple[int, int] | Awaitable[tuple[int, int]]:
+        """The (row, col) that the robot is on. Asked after every move, whether or not that worked."""
+
+    def move(self, row: int, col: int) -> Awaitable[None] | None:
+        """Goes to that cell."""
+
+    def look(self) -> bool | Awaitable[bool]:
+        """Whether the sensor fires here."""
+
+
+class PlatformBody(Body):
+    """A failed move leaves the agent where the platform says it is, and a failed look teaches it nothing."""
+
+    def __init__(self, core: Core, grid: Grid, factory: Callable[[int, tuple[int, int]], Platform]) -> None:
+        self._core, self._grid = core, grid
+        self._located = False  # since this process began: the robot may have been moved before
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        making = self._call(factory, core.seat.agent, (grid.rows, grid.cols))
+        try:
+            self._platform: Platform = asyncio.run_coroutine_threadsafe(making, self._loop).result(
+                TIMEOUT_SECONDS
+            )
+        except Exception as error:
+            raise RunError(f"the platform did not start: {type(error).__name__}: {error}") from error
+
+    @staticmethod
+    async def _call(method: Callable[..., Any], *arguments: object) -> Any:
+        result = method(*arguments)
+        return await asyncio.wait_for(result, TIMEOUT_SECONDS) if inspect.isawaitable(result) else result
+
+    async def _locate(self) -> int:
+        row, col = map(operator.index, await self._call(self._platform.position))
+        grid = self._grid
+        if not (0 <= row < grid.rows and 0 <= col < grid.cols and grid.moves[row * grid.cols + col]):
+            raise ValueError(f"({row}, {col}) is not an open cell of the grid")
+        return int(row * grid.cols + col)
+
+    async def _sense(self) -> int:
+        fired = await self._call(self._platform.look)
+        if fired not in (True, False):
+            raise ValueError(f"look returned {fired!r}, not True or False")
+        return HIT if fired else MISS
+
+    async def _step(self, goal: int) -> tuple[int, int, list[str]]:
+        cell, look, failures = AWAY, NO_LOOK, []
+        try:
+            if goal != AWAY:
+                await self._call(self._platform.move, *divmod(goal, self._grid.cols))
+        except Exception as error:
+            failures.append(f"move: {error!r}")
+        try:
+            cell = await self._locate()
+            look = await self._sense()
+        except Exception as error:
+            failures.append(f"{'position' if cell == AWAY else 'look'}: {error!r}")
+        return cell, look, failures
+
+    def begin_step(self, step: int) -> "concurrent.futures.Future[tuple[int, int, list[str]]]":
+        goal = self._core.choose(step) if self._located else AWAY
+        return asyncio.run_coroutine_threadsafe(self._step(goal), self._loop)
+
+    def end_step(self, step: int, outcome: tuple[int, int, list[str]]) -> None:
+        cell, look, failures = outcome
+        for failure in failures:
+            self._core.counts["platform_failures"] += 1
+            _log.warning("the platform failed", step=step, call=failure)
+        self._located = cell != AWAY
+        if self._located:
+            self._core.observe(step, cell, look)
+
+    def take_steps(self, first: int, last: int) -> None:
+        for step in range(first, last + 1):
+            outcome = self.begin_step(step)
+            for _ in range(int(4 * TIMEOUT_SECONDS)):
+                if concurrent.futures.wait([outcome], 1).done:
+                    break
+                self.on_wait()
+            else:
+                raise RunError(f"the platform has not finished step {step} in {4 * TIMEOUT_SECONDS:g} s")
+            self.end_step(step, outcome.result())
+
+    def on_wait(self) -> object:
+        """Called each second that a step takes. A driver may put its heartbeat here."""
+        return None
+
+    def close(self) -> None:
+        """Calls the platform's `close`, if it has one."""
+        if hasattr(self._platform, "close"):
+            closing = asyncio.run_coroutine_threadsafe(self._call(self._platform.close), self._loop)
+            concurrent.futures.wait([closing], 5)
+        self._loop.call_soon_threadsafe(self._loop.stop)

@@ -1,0 +1,43 @@
+"""Loads a user's own code, named as `module:object`."""
+
+import functools
+import importlib
+import importlib.util
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from netem.inputs import InputError
+
+_NAME = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
+
+
+def is_plugin(name: object) -> bool:
+    return isinstance(name, str) and _NAME.fullmatch(name) is not None
+
+
+@functools.cache
+def _module(name: str, folder: Path) -> ModuleType:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # last, so that it shadows nothing
+    file = folder / f"{name}.py"
+    # A file in the working directory gets a name of its own, since it may well be called `agent.py`.
+    spec = importlib.util.spec_from_file_location(f"user_{name}", file) if file.is_file() else None
+    if spec is None or spec.loader is None:
+        return importlib.import_module(name)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def load(name: str) -> Any:
+    """The object, from a module in the working directory or an installed one."""
+    if not is_plugin(name):
+        raise InputError(f"'{name}' is not of the form module:object")
+    module, _, attributes = name.partition(":")
+    try:
+        return functools.reduce(getattr, attributes.split("."), _module(module, Path.cwd()))
+    except Exception as error:
+        raise InputError(f"cannot load {name}: {type(error).__name__}: {error}") from error

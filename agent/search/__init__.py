@@ -1,0 +1,1 @@
+"""The search mission: belief, planners, fusion, policies and the contact protocol."""
