@@ -1,0 +1,184 @@
+"""Processes on this machine, forked by a nursery. None outlives the launcher, however that ends."""
+
+import contextlib
+import fcntl
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import msgpack
+
+from broker.hub import RunError
+from netem.inputs import InputError
+
+BROKER = "broker"
+_EXIT_SECONDS = 6.0
+
+# The packages come from this very copy of the product, even if the user has an `agent.py` on the path. The
+# launcher's path goes last, so that the user's own modules can be found and hide nothing.
+_BOOTSTRAP = """import sys
+sys.path.insert(0, sys.argv[2]); import agent, broker, deploy, netem; sys.path[:] = sys.path[1:] + sys.argv[3:]
+from deploy.nursery import Nursery; Nursery(int(sys.argv[1])).serve()"""
+
+
+def _tie_to_this_process(lifeline: int, group: int) -> None:
+    """Has Linux kill the whole group, stopped processes too, when the pipe's other end closes.
+
+    Elsewhere the nursery does that itself, when it reads the end of its input.
+    """
+    if hasattr(fcntl, "F_SETSIG"):
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -group)
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+class LocalCrew:
+    """Starts a broker and agents, for one run after another. Use it with `with`.
+
+    `check` is called while it waits, and may raise.
+    """
+
+    def __init__(self) -> None:
+        self.check: Callable[[], None] = lambda: None
+        self.pids: dict[str, int | None] = {}  # of those that are alive, or about to be
+        self._doomed: set[str] = set()
+        self._failures: dict[str, tuple[bool, str]] = {}
+        self._deaths: dict[str, str] = {}
+        self._ports: tuple[int, int] | None = None
+        self._unpacker = msgpack.Unpacker()
+        (lifeline, self._lifeline), (self._news, news) = os.pipe(), os.pipe()
+        root = str(Path(__file__).resolve().parent.parent)
+        self._nursery = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOTSTRAP, str(news), root, *filter(None, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=2,  # what a user's code prints must not end up in `--json`
+            pass_fds=(lifeline, news),
+            start_new_session=True,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        )
+        _tie_to_this_process(lifeline, self._nursery.pid)
+        os.close(lifeline)
+        os.close(news)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def _order(self, *fields: object) -> None:
+        assert self._nursery.stdin is not None
+        with contextlib.suppress(BrokenPipeError):  # `_listen` reports it
+            self._nursery.stdin.write(msgpack.packb(fields))
+            self._nursery.stdin.flush()
+
+    def _listen(self, seconds: float) -> None:
+        if self._nursery.poll() is not None:
+            raise RunError(f"the process that starts the agents ended with status {self._nursery.returncode}")
+        if select.select([self._news], [], [], seconds)[0]:
+            self._unpacker.feed(os.read(self._news, 1 << 16))
+        for kind, name, *details in self._unpacker:
+            if kind == "started":
+                self.pids[name] = details[0]
+            elif kind == "listening":
+                self._ports = (details[0][0], details[0][1])
+            elif kind == "failed":
+                self._failures[name] = (details[0], details[1])
+            else:
+                self._note_end(name, details[0])
+
+    def _note_end(self, name: str, status: int) -> None:
+        del self.pids[name]
+        if name in self._doomed:
+            self._doomed.remove(name)
+        elif name in self._failures:
+            self._deaths[name] = f"failed: {self._failures[name][1]}"
+        elif status < 0:
+            self._deaths[name] = f"was killed by {signal.Signals(-status).name}"
+        else:
+            self._deaths[name] = f"exited with status {status}"
+
+    def _start(self, name: str, orders: dict[str, Any]) -> None:
+        self.pids[name] = None
+        self._failures.pop(name, None)
+        self._deaths.pop(name, None)
+        self._order("start", name, orders)
+
+    def _kill(self, names: list[str]) -> None:
+        """Returns once they are gone."""
+        for name in names:
+            self._deaths.pop(name, None)
+            if name in self.pids:
+                self._doomed.add(name)
+                self._order("signal", name, signal.SIGKILL)
+        while self._doomed:
+            self._listen(0.05)
+
+    def warm(self, brief: bytes) -> None:
+        self._order("warm", brief)
+
+    def start_broker(self, orders: dict[str, Any]) -> tuple[int, int]:
+        """Returns its control and radio ports."""
+        self._ports = None
+        self._start(BROKER, orders)
+        while self._ports is None:
+            self.check()
+            self._listen(0.05)
+            if BROKER in self._deaths:
+                is_bad_input, reason = self._failures.get(BROKER, (False, ""))
+                raise (
+                    InputError(reason) if is_bad_input else RunError(f"the broker {self._deaths.pop(BROKER)}")
+                )
+        return self._ports
+
+    def kill_broker(self) -> None:
+        self._kill([BROKER])
+
+    def broker_death(self) -> str | None:
+        """How the broker ended, if it has done so unbidden since the last call."""
+        self._listen(0)
+        return self._deaths.pop(BROKER, None)
+
+    def start_agent(self, agent: int, orders: dict[str, Any]) -> None:
+        self._start(f"agent {agent}", orders)
+
+    def signal_agent(self, agent: int, number: signal.Signals) -> None:
+        if number == signal.SIGKILL:
+            self._kill([f"agent {agent}"])
+        else:
+            self._order("signal", f"agent {agent}", number)
+
+    def deaths(self) -> list[tuple[int, str]]:
+        self._listen(0)
+        return [
+            (int(name.split()[1]), self._deaths.pop(name)) for name in list(self._deaths) if name != BROKER
+        ]
+
+    def await_exits(self, names: list[str]) -> None:
+        """Waits a few seconds at most for processes that were told to stop."""
+        until = time.monotonic() + _EXIT_SECONDS
+        while any(name in self.pids for name in names) and time.monotonic() < until:
+            self._listen(0.05)
+
+    def stop_agents(self) -> None:
+        self._kill([name for name in [*self.pids, *self._deaths] if name != BROKER])
+
+    def close(self) -> None:
+        if self._nursery.stdin is None or self._nursery.stdin.closed:
+            return
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._nursery.pid, signal.SIGKILL)
+        self._nursery.wait()
+        with contextlib.suppress(BrokenPipeError):
+            self._nursery.stdin.close()
+        os.close(self._lifeline)
+        os.close(self._news)
