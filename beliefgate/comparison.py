@@ -1,0 +1,158 @@
+"""Policies side by side, on the same seeds and targets."""
+
+import contextlib
+import os
+import queue
+import re
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from typing import Any
+
+from beliefgate.intervals import Estimate, mean_interval, saving_interval, share_interval
+from beliefgate.process_team import Venue
+from beliefgate.running import conduct
+from beliefgate.scenario import Scenario
+from beliefgate.scenario_file import ScenarioLike, load_scenario, parse_settings
+from deploy.local import LocalCrew
+from netem.inputs import InputError
+
+DEFAULT_SEEDS = 8
+MAX_SEEDS = 10_000
+_MAX_TEAMS_AT_ONCE = 4
+_PARTS = ("gate", "fusion", "planner")
+_STANDARD_ROWS: dict[str, dict[str, Any]] = {
+    "arith": {"search.policy": "arith"},
+    "eg-tdp": {"search.policy": "eg-tdp"},
+    "arith, delta": {"search.policy": "arith", "search.codec": "delta"},
+    "eg-tdp, delta": {"search.policy": "eg-tdp", "search.codec": "delta"},
+}
+_NO_GATE = ", no gate"
+
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Attributes:
+    runs: for each row, the summary of each run. Runs at the same place in the lists met the same target and link.
+    rows: for each row, its figures as (value, low, high) of a 95% interval, or None where there is none.
+    """
+
+    scenario: Scenario
+    seeds: int
+    targets: tuple[str, ...]
+    runs: dict[str, list[Summary]]
+    rows: dict[str, dict[str, Estimate | None]]
+
+    def __str__(self) -> str:
+        from beliefgate.tables import comparison_text
+
+        return comparison_text(self)
+
+
+def _row(text: str) -> dict[str, Any]:
+    """`POLICY[,KEY=VALUE]...`"""
+    policy, *settings = re.split(r",\s*(?=[\w.]+=)", text)
+    return {"search.policy": policy, **parse_settings(settings)}
+
+
+def _plan_rows(scenario: Scenario, policies: Sequence[str] | None) -> dict[str, Scenario]:
+    """The rows asked for, or the standard ones; the scenario's own policy; `silent`; and each gate's twin."""
+    search = scenario.search
+    plain = scenario.with_values({f"search.{part}": None for part in _PARTS} | {"search.gated": True})
+    wanted = {text: _row(text) for text in policies} if policies else _STANDARD_ROWS
+    rows = {name: load_scenario(plain, values) for name, values in wanted.items()}
+    own_parts = [name for part in _PARTS if (name := getattr(search, part))]
+    if own_parts or (search.policy not in rows and not policies):
+        rows[", ".join([search.policy, *own_parts])] = scenario
+    planned = {}
+    for name, row in rows.items():
+        gated = row.search.resolve_policy().gate is not None and row.search.gated
+        if gated and (policies or row.search.codec == search.codec):
+            planned[name + _NO_GATE] = row.with_values({"search.gated": False})
+        planned[name] = row
+    return planned | {"silent": plain.with_values({"search.policy": "silent"})}
+
+
+def _figures(runs: list[Summary], twins: list[Summary] | None) -> dict[str, Estimate | None]:
+    def column(key: str, summaries: list[Summary] = runs) -> list[float]:
+        return [summary[key] for summary in summaries if summary.get(key) is not None]
+
+    def mean(values: list[float]) -> Estimate | None:
+        return mean_interval(values) if values else None
+
+    def saving(key: str) -> Estimate | None:
+        return saving_interval(column(key), column(key, twins)) if twins else None
+
+    return {
+        "quality": mean(column("quality")),
+        "surprise_bits": mean(column("surprise_bits")),
+        "found_share": share_interval(len(column("found_step")), len(runs)),
+        "found_step": mean(column("found_step")),
+        "team_knows_step": mean([run["team_knows_step"] or run["steps"] for run in runs]),
+        "radio_bytes": mean(column("radio_bytes")),
+        "radio_bytes_to_discovery": mean(column("radio_bytes_to_discovery")),
+        "socket_bytes": mean(column("socket_bytes")),
+        "gate_saving": saving("radio_bytes"),
+        "gate_saving_to_discovery": saving("radio_bytes_to_discovery"),
+    }
+
+
+def _run_all(jobs: list[Scenario], in_process: bool, progress: Callable[[int, int], None]) -> list[Summary]:
+    """A few teams at once, each from a nursery of its own that serves one run after another."""
+    workers = 1 if in_process else min(os.cpu_count() or 1, _MAX_TEAMS_AT_ONCE, len(jobs))
+    crews: queue.SimpleQueue[LocalCrew | None] = queue.SimpleQueue()
+    cancel = threading.Event()
+
+    def run_one(job: Scenario) -> Summary:
+        crew = crews.get()
+        try:
+            return conduct(job, in_process=in_process, venue=Venue(local=crew), cancel=cancel).summary
+        finally:
+            crews.put(crew)
+
+    with contextlib.ExitStack() as stack:
+        for _ in range(workers):
+            crews.put(None if in_process else stack.enter_context(LocalCrew()))
+        pool = ThreadPoolExecutor(workers)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        stack.callback(cancel.set)
+        futures = [pool.submit(run_one, job) for job in jobs]
+        progress(0, len(jobs))
+        for done, future in enumerate(as_completed(futures), 1):
+            future.result()
+            progress(done, len(jobs))
+        return [future.result() for future in futures]
+
+
+def compare(
+    scenario: ScenarioLike = None,
+    values: Mapping[str, Any] | None = None,
+    *,
+    policies: Sequence[str] | None = None,
+    seeds: int = DEFAULT_SEEDS,
+    targets: Sequence[str] | None = None,
+    in_process: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Comparison:
+    """Runs each policy on `seeds` seeds from the scenario's own on, for each target. Print the result.
+
+    A policy is a name, with any settings of its own after commas: "eg-tdp,search.threshold=0.8".
+    """
+    loaded = load_scenario(scenario, values)
+    if loaded.mission != "search" or loaded.platform is not None:
+        raise InputError("compare needs a simulated search; for anything else, use sweep")
+    if not 1 <= seeds <= MAX_SEEDS:
+        raise InputError(f"seeds must be from 1 to {MAX_SEEDS:,}, not {seeds}")
+    rows, chosen = _plan_rows(loaded, policies), tuple(targets or [loaded.world.target])
+    worlds = [
+        {"seed": loaded.seed + index, "world.target": target} for target in chosen for index in range(seeds)
+    ]
+    summaries = _run_all(
+        [row.with_values(world) for world in worlds for row in rows.values()], in_process, progress
+    )
+    runs = {name: summaries[index :: len(rows)] for index, name in enumerate(rows)}
+    figures = {name: _figures(runs[name], runs.get(name + _NO_GATE)) for name in rows}
+    return Comparison(loaded, seeds, chosen, runs, figures)

@@ -1,0 +1,15 @@
+"""Libraries that only some features need."""
+
+import importlib
+from types import ModuleType
+
+from netem.inputs import InputError
+
+
+def require(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"this needs {error.name}, from the '{extra}' extra: in beliefgate's source, run pip install '.[{extra}]'"
+        ) from error

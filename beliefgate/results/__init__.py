@@ -1,0 +1,1 @@
+"""Turns the history of a run into its summary."""

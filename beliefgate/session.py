@@ -1,0 +1,310 @@
+"""A session: a run that can be stepped, broken and inspected. `run` is a session played to its end."""
+
+import contextlib
+import queue
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from pydantic import ValidationError
+
+from agent.arrays import Array
+from beliefgate.faults import ALIVE, DEAD, Fault, Health
+from beliefgate.history import History
+from beliefgate.results.result import Result, summarise
+from beliefgate.scenario import explain
+from beliefgate.scenario_file import ScenarioLike, load_scenario
+from beliefgate.team import Team
+from broker.hub import RunError
+from netem.inputs import InputError
+from netem.medium import NEVER
+
+if TYPE_CHECKING:
+    from beliefgate.process_team import Venue
+
+_WATCHED_CHUNKS = 60
+_WALL_CHUNK_US = 100_000
+_WALL_COLLECT_US = 500_000
+_EVENTS = ("window", "transfer", "merge")
+_PAYLOAD_KINDS = ("map", "repair", "look", "evidence", "counts")
+
+
+class AgentState(NamedTuple):
+    status: str  # "alive", "paused" or "dead"
+    cell: tuple[int, int] | None
+    belief: Array | None  # of shape (rows, cols); for an agent that is away, as it last was
+    merges: int
+    radio_bytes: int
+
+
+class Session:
+    """Starts a team, by default as real processes in virtual time. Use it with `with`.
+
+    In virtual time nothing happens between calls, and the same calls give the same run.
+
+    Attributes:
+        watchers: functions of the session, called every `chunk_steps` steps, or ten times a second on the wall clock.
+        history: what `collect` has gathered.
+    """
+
+    def __init__(
+        self,
+        scenario: ScenarioLike = None,
+        *,
+        in_process: bool = False,
+        realtime: bool = False,
+        journal: bool = True,
+        log_packets: bool = False,
+        audit: bool = False,
+        venue: "Venue | None" = None,
+        cancel: threading.Event | None = None,
+    ) -> None:
+        if in_process and realtime:
+            raise InputError("a run on the wall clock needs real processes: drop --in-process or --realtime")
+        self.scenario = scenario = load_scenario(scenario)
+        self.brief = scenario.brief(realtime=realtime, audit=audit)
+        self.realtime, self._cancel = realtime, cancel
+        self.history = History(scenario.agents, scenario.steps)
+        self.health = Health(scenario.agents)
+        self.watchers: list[Callable[[Session], object]] = []
+        self.chunk_steps = -(-scenario.steps // _WATCHED_CHUNKS)
+        self._end_us = scenario.steps * scenario.step_us - 1
+        self._schedule = deque(scenario.ordered_faults())
+        self._requests: queue.SimpleQueue[tuple[dict[str, Any], Future[None]]] = queue.SimpleQueue()
+        self._collected_us = 0
+        self._result: Result | None = None
+        with contextlib.ExitStack() as stack:
+            self._journalled = journal or realtime or any(fault.do == "restart" for fault in scenario.faults)
+            folder = (
+                stack.enter_context(tempfile.TemporaryDirectory(prefix="beliefgate-"))
+                if self._journalled
+                else None
+            )
+            self.team = self._start_team(in_process, Path(folder) if folder else None, log_packets, venue)
+            stack.callback(self.team.close)
+            self._resources = stack.pop_all()
+
+    def _start_team(
+        self, in_process: bool, journals: Path | None, log_packets: bool, venue: "Venue | None"
+    ) -> Team:
+        # Imported here because each driver's libraries take a while to load, and a run needs only one.
+        terms = self.scenario, self.brief, journals, log_packets, self._check_cancelled
+        if in_process:
+            from beliefgate.in_process_team import InProcessTeam
+
+            return InProcessTeam(*terms)
+        from beliefgate.process_team import ProcessTeam, Venue
+        from beliefgate.wall_team import WallTeam
+
+        return (WallTeam if self.realtime else ProcessTeam)(*terms, venue or Venue())
+
+    def _check_cancelled(self) -> None:
+        if self._cancel is not None and self._cancel.is_set():
+            raise RunError("the run was cancelled")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends every process."""
+        self._resources.close()
+        while not self._requests.empty():
+            self._requests.get()[1].set_exception(RunError("the run is over"))
+
+    @property
+    def step(self) -> int:
+        """The latest step that has been taken."""
+        return min(self.team.now_us // self.scenario.step_us + 1, self.scenario.steps)
+
+    # Time.
+
+    def advance_to(self, step: int) -> None:
+        """Plays to the end of that step, scheduled faults included."""
+        if not self.step <= step <= self.scenario.steps and not self.realtime:
+            raise InputError(
+                f"cannot advance to step {step}: the run is at {self.step} of {self.scenario.steps}"
+            )
+        until_us = min(step * self.scenario.step_us - 1, self._end_us)
+        while not self._play(until_us, NEVER):
+            pass
+
+    def advance_until(self, event: str) -> int:
+        """Plays up to the next event, and returns its step. Raises `RunError` if the run ends first.
+
+        "window": a link has opened, and nothing that was sent in it has been received yet.
+        "transfer": the first of a new map, or of other payload, is on the air and nobody has received it.
+        "merge": some agent has merged.
+        """
+        if event not in _EVENTS or self.realtime:
+            raise InputError(f"advance_until needs virtual time and one of the events {', '.join(_EVENTS)}")
+        before = self._tally(event)
+        while True:
+            ended = self._play(self._end_us, 1)
+            if self._tally(event) > before:
+                return self.step
+            if ended:
+                raise RunError(f"the run ended before the next {event}")
+
+    def _tally(self, event: str) -> int:
+        self.collect()
+        ledger = self.history.ledger
+        if event == "merge":
+            return sum(map(self._merges, range(self.scenario.agents)))
+        by_kind = ledger.radio_bytes_by_kind
+        return ledger.contacts if event == "window" else sum(by_kind.get(kind, 0) for kind in _PAYLOAD_KINDS)
+
+    def _play(self, until_us: int, rounds: int) -> bool:
+        """Plays up to the next fault or watch at most. Says whether that is `until_us`, or the mission is done."""
+        team, schedule, step_us = self.team, self._schedule, self.scenario.step_us
+        if self._result is not None:
+            raise RunError("the run is over")
+        while schedule and (schedule[0].at - 1) * step_us - 1 <= team.now_us < until_us:
+            self._apply(schedule.popleft(), scheduled=True)
+        stop_us = min(until_us, (schedule[0].at - 1) * step_us - 1 if schedule else NEVER)
+        if self.realtime:
+            stop_us = min(stop_us, team.now_us + _WALL_CHUNK_US)
+        elif self.watchers:
+            chunk_us = self.chunk_steps * step_us
+            stop_us = min(stop_us, ((team.now_us + 1) // chunk_us + 1) * chunk_us - 1)
+        if not team.advance(max(stop_us, team.now_us), rounds):
+            return False
+        if self.realtime:
+            self._attend()
+        for watcher in self.watchers:
+            watcher(self)
+        return team.done or team.now_us >= until_us
+
+    def _attend(self) -> None:
+        """What the wall clock needs between naps: reports, mishaps, and faults from other threads."""
+        if self.team.now_us - self._collected_us >= _WALL_COLLECT_US:
+            self.collect()
+        for kind, agent, what in self.team.mishaps():
+            self.history.incidents.append({"at": self.step, "do": kind, "agent": agent, "what": what})
+            if kind == "death" and agent is not None:
+                self.health.agents[agent] = DEAD
+                self.team.change(["leave", agent])
+        while not self._requests.empty():
+            keys, future = self._requests.get()
+            try:
+                self.inject(**keys)
+                future.set_result(None)
+            except InputError as error:
+                future.set_exception(error)
+
+    def finish(self) -> Result:
+        """Plays to the end, and returns the result."""
+        if self._result is None:
+            self.advance_to(self.scenario.steps)
+            steps, team = self.step, self.team
+            team.gather()
+            team.change(["down"])  # contacts that are under way end as at the close of a window
+            team.advance(team.now_us + 1, NEVER)
+            self._collect(steps, self.health.live(), view=True)
+            team.dismiss()
+            self._result = summarise(self.scenario, self.brief, self.history, steps, self.realtime)
+        return self._result
+
+    def result_so_far(self) -> Result:
+        """From what has been collected. It asks nothing, so it works after an interruption."""
+        return summarise(
+            self.scenario, self.brief, self.history, max(self.history.reported_steps), self.realtime
+        )
+
+    # Faults.
+
+    def inject(self, do: str, agents: list[int] | tuple[int, ...] = (), **keys: Any) -> None:
+        """Lands a fault now. The arguments are the keys of `[[faults]]`; `sender` and `receiver` are from and to."""
+        try:
+            fault = Fault.model_validate({"at": self.step + 1, "do": do, "agents": agents} | keys)
+        except ValidationError as error:
+            raise InputError(explain(error, Fault)) from None
+        if fault.do == "restart" and not self._journalled:
+            raise InputError("a restart needs a session with journal=True")
+        self._apply(fault, scheduled=False)
+
+    def submit(self, keys: dict[str, Any]) -> Future[None]:
+        """`inject`, from another thread, into a run on the wall clock."""
+        future: Future[None] = Future()
+        self._requests.put((keys, future))
+        return future
+
+    def _apply(self, fault: Fault, scheduled: bool) -> None:
+        try:
+            self.health.check(fault)
+        except InputError as error:
+            if not (scheduled and self.realtime):
+                raise
+            # An unscheduled death or a live fault got there first.
+            self.history.incidents.append({"at": fault.at, "do": "skipped", "what": str(error)})
+            return
+        team = self.team
+        match fault.do:
+            case "kill" | "pause":
+                live = [agent for agent in fault.agents if self.health.agents[agent] == ALIVE]
+                self._collect(self.step, live, view=True)
+                for agent in fault.agents:
+                    (team.kill if fault.do == "kill" else team.pause)(agent)
+                    team.change(["leave", agent])
+            case "restart" | "resume":
+                for agent in fault.agents:
+                    (team.restart if fault.do == "restart" else team.resume)(agent)
+                    team.change(["enter", agent])
+                if not self.realtime:
+                    team.ask({agent: {"rejoin": True} for agent in fault.agents})
+            case "partition":
+                team.change(["partition", list(fault.agents), fault.one_way])
+            case "heal":
+                team.change(["heal"])
+            case "netem":
+                team.change(["netem", fault.netem, fault.sender, fault.receiver])
+            case "kill-broker":
+                team.kill_broker()
+            case "restart-broker":
+                team.restart_broker()
+        self.health.apply(fault)
+        self.history.incidents.append(fault.model_dump(mode="json", exclude_defaults=True))
+
+    # Inspection, which changes nothing about the run.
+
+    def collect(self, view: bool = False) -> History:
+        """Brings `history` up to now: whole steps, events and the ledger; and the beliefs, if `view`."""
+        if self._result is None:
+            self._collect((self.team.now_us + 1) // self.scenario.step_us, self.health.live(), view)
+        return self.history
+
+    def _collect(self, until: int, agents: list[int], view: bool) -> None:
+        history, self._collected_us = self.history, self.team.now_us
+        for agent, report in self.team.ask({a: history.question(a, until, view) for a in agents}).items():
+            history.add(agent, report)
+        history.add_state(self.team.state())
+
+    def _merges(self, agent: int) -> int:
+        return sum(event[0] == "contact" and bool(event[5]) for event in self.history.events[agent])
+
+    def agent(self, agent: int) -> AgentState:
+        """One agent as it is now."""
+        if agent not in range(self.scenario.agents):
+            raise InputError(f"there is no agent {agent}; the agents are 0 to {self.scenario.agents - 1}")
+        history = self.collect(view=True)
+        view, cell, shape = history.views[agent], history.cells[agent], self.brief.shape
+        return AgentState(
+            self.health.agents[agent],
+            divmod(cell, shape[1]) if cell >= 0 else None,
+            None if view is None else view.reshape(shape),
+            self._merges(agent),
+            history.ledger.radio_bytes_by_agent[agent],
+        )
+
+    def ledger(self) -> dict[str, Any]:
+        """The byte ledger as it is now, with the keys of a run's summary."""
+        return self.collect().ledger.summary()
