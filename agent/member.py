@@ -51,11 +51,13 @@ class Member:
         self.due_step = max(self.core.step, self.core.step_at(now_us))
 
     def _signal(self, now_us: int, signals: Iterable[Signal]) -> None:
+        step_us = self.core.seat.step_us
         for time_us, peers, opened in signals:
-            if not self.paced:
-                self.catch_up(time_us if opened else time_us - 1)  # a window ends just before a step
+            taken_us = time_us if opened else time_us - 1  # a window ends just before a step
+            if not self.paced and taken_us >= self.due_step * step_us:
+                self.catch_up(taken_us)
             self.core.link(time_us, peers, opened)
-        if not self.paced:
+        if not self.paced and now_us >= self.due_step * step_us:
             self.catch_up(now_us)
 
     def turn(

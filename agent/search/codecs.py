@@ -9,6 +9,7 @@ import numpy as np
 
 from agent.arrays import Bytes, Cells, Floats
 from agent.core import HIT, MISS, Log
+from agent.direct import direct
 from agent.jit import kernel
 from agent.packets import BadPacket
 from agent.search.belief import Belief, make_belief
@@ -22,6 +23,7 @@ _NAME_BYTES = 8
 _KEPT_BASES = 4
 
 
+@direct
 @kernel
 def _write_dense(belief: Belief, cell: int, visits: Cells, data: Bytes) -> int:
     at = 4 * belief.weight.size
@@ -32,6 +34,7 @@ def _write_dense(belief: Belief, cell: int, visits: Cells, data: Bytes) -> int:
     return encode_counts(visits, data, at)
 
 
+@direct
 @kernel
 def _read_dense(data: Bytes, has_cell: bool, beliefs: Floats, visits: Cells, member: int) -> int:
     size = beliefs.shape[1]
@@ -144,7 +147,10 @@ class DeltaCodec(DenseCodec):
         raise BadPacket
 
     def can_read(self, payload: bytes) -> bool:
-        base = self._fields(payload)[0]
+        try:
+            base = self._fields(payload)[0]
+        except BadPacket:
+            return True  # `read` will count it
         return not base or base in self._bases
 
     def _dense(self, sender: int, payload: bytes) -> bytes:

@@ -14,7 +14,7 @@ Every wait has a deadline, and an agent holds at most one bounded payload for ea
 about the gate cost quality and nothing else.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, Protocol
 
@@ -47,7 +47,9 @@ class Party(Protocol):
     def offer(self, tag: int, form: int) -> bytes:
         """The usual form takes the snapshot; the fallback is of that same snapshot."""
 
-    def can_read(self, payload: bytes) -> bool: ...
+    def can_read(self, payload: bytes) -> bool:
+        """False if the fallback is needed."""
+
     def merge(self, tag: int, payloads: dict[int, tuple[int, bytes]]) -> tuple[int, ...]:
         """Takes (form, payload) by peer, and returns the peers whose maps went in."""
 
@@ -83,23 +85,26 @@ class Contact:
     def receive(self, now_us: int, sender: int, packets: list[bytes]) -> None:
         if self._opened_us is not None:
             self._begin_own(now_us, self._opened_us)
-        for packet in packets:
+        rest = iter(packets)
+        packet = next(rest, None)
+        while packet is not None:
+            following = None
             try:
                 fields = unseal(packet)
                 if len(fields) < 4 or fields[1] != sender:
                     raise BadPacket
                 if fields[2] != self.tag % _TAGS:
                     self._join(now_us, fields[2])
-                kind = fields[0]
-                if kind == MAP or kind == MAP + FALLBACK:
-                    self._hear_fragment(sender, fields)
+                self._heard_us, kind = now_us, fields[0]
+                if kind in (MAP, MAP + FALLBACK):
+                    following = self._hear_fragments(sender, packet, fields, rest)
                 elif kind == ENTROPY:
                     self._hear_entropy(sender, fields)
                 else:
                     self._hear_ask(fields)
-                self._heard_us = now_us
             except BadPacket as bad:
                 self._core.counts[str(bad)] += 1
+            packet = next(rest, None) if following is None else following
 
     def act(self, now_us: int) -> None:
         core = self._core
@@ -194,23 +199,31 @@ class Contact:
             if self._phase == _OVER:  # its own requests must not wait behind those of a peer that never stops
                 self._heard_us = now_us
 
-    def _hear_fragment(self, sender: int, fields: tuple[Any, ...]) -> None:
-        if self._phase == _OVER:
+    def _hear_fragments(
+        self, sender: int, packet: bytes, fields: tuple[Any, ...], rest: Iterator[bytes]
+    ) -> bytes | None:
+        """Takes this fragment and those like it that follow. Returns any packet that it drew from `rest` and left."""
+        if self._phase == _OVER or sender in self._payloads:
             if not self._core.peers:
                 raise BadPacket("late_packets")
-            return
+            return None
         assembly = self._assemblies.get(sender)
         if assembly is None:
             assembly = self._assemblies[sender] = Assembly(USUAL)
-        if fields[0] != MAP + assembly.form or not assembly.add(fields, self._max_fragments):
-            return
-        self._vain_asks = 0
+        if fields[0] != MAP + assembly.form:
+            return None
+        missing = assembly.missing
+        assembly.add(packet, fields, self._max_fragments)
+        following = assembly.add_alike(rest) if assembly.missing > 1 else None
+        if assembly.missing != missing:
+            self._vain_asks = 0
         if assembly.missing == 0:
             payload = b"".join(assembly.chunks)
             if assembly.form == FALLBACK or self._party.can_read(payload):
                 self._payloads[sender] = assembly.form, payload
             else:
                 self._assemblies[sender] = Assembly(FALLBACK)
+        return following
 
     def _hear_ask(self, fields: tuple[Any, ...]) -> None:
         match fields:
@@ -228,8 +241,7 @@ class Contact:
 
     def _collect(self, now_us: int) -> None:
         core = self._core
-        awaited = [peer for peer in core.peers if peer not in self._payloads]
-        if not awaited:
+        if all(map(self._payloads.__contains__, core.peers)):
             self._finish()
         elif now_us >= self._heard_us + core.retry_us:
             if self._vain_asks == _PATIENCE:
@@ -240,7 +252,7 @@ class Contact:
             started = now_us > self._began_us + 2 * core.retry_us
             asks = [
                 seal((ASK + assembly.form, self._id, self.tag % _TAGS, peer, first, bitmap))
-                for peer in awaited
+                for peer in core.peers
                 if (assembly := self._assemblies.get(peer) or (Assembly(USUAL) if started else None))
                 for first, bitmap in assembly.gaps(self._mtu)
             ]

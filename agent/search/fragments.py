@@ -1,22 +1,27 @@
-"""Cuts a payload to the MTU, puts it together again, and names the fragments that are missing."""
+"""Cuts a payload to the MTU, puts it together again, and names the fragments that are missing.
+
+A fragment is (kind, sender, tag, count, data), where the data starts with the fragment's index. So all of a
+payload's packets but the last start alike, and only one of them has to be parsed.
+"""
 
 from collections.abc import Iterator
 
-from agent.packets import BadPacket, seal
+from agent.packets import CRC_BYTES, RESIDUE, BadPacket, crc32, seal
 
-# Bytes of a packet besides its data and its fragment numbers, at most: array 1, kind 1, sender 2, tag 3,
-# the data's own header 3, CRC 4.
+# Bytes of a packet besides its count and its data, at most: array 1, kind 1, sender 2, tag 3, the data's own
+# header 3, CRC 4.
 _FRAME_BYTES = 14
 _ASK_BYTES = _FRAME_BYTES + 2 + 5  # with the owner and the first index
+_FEW = 127  # up to here a count and an index take one byte each; above, at most five and three
+
+
+def _index_bytes(count: int) -> int:
+    return 1 if count <= _FEW else 3
 
 
 def _chunk_bytes(length: int, mtu: int) -> int:
-    """An index and a count take 1, 3 or 5 bytes each in msgpack, at most, as they pass 127 and 65,535."""
-    for number_bytes, most in ((1, 127), (3, 65_535)):
-        size = mtu - _FRAME_BYTES - 2 * number_bytes
-        if length <= size * most:
-            return size
-    return mtu - _FRAME_BYTES - 10
+    size = mtu - _FRAME_BYTES - 2
+    return size if length <= size * _FEW else mtu - _FRAME_BYTES - 8
 
 
 def fragment_count(length: int, mtu: int) -> int:
@@ -26,42 +31,58 @@ def fragment_count(length: int, mtu: int) -> int:
 def cut(kind: int, sender: int, tag: int, payload: bytes, mtu: int) -> list[bytes]:
     size = _chunk_bytes(len(payload), mtu)
     starts = range(0, len(payload), size)
-    count = len(starts)
+    count, width = len(starts), _index_bytes(len(starts))
     return [
-        seal((kind, sender, tag, index, count, payload[at : at + size])) for index, at in enumerate(starts)
+        seal((kind, sender, tag, count, index.to_bytes(width) + payload[at : at + size]))
+        for index, at in enumerate(starts)
     ]
 
 
 class Assembly:
     """One peer's payload, as far as it has arrived."""
 
-    __slots__ = ("chunks", "form", "missing")
+    __slots__ = ("_head", "_length", "chunks", "form", "missing")
 
     def __init__(self, form: int) -> None:
         self.form = form
         self.chunks: list[bytes] = []  # empty until a fragment tells how many there are
         self.missing = -1
+        self._head, self._length = b"", -1  # of the latest packet that was parsed
 
-    def add(self, fields: tuple[object, ...], most: int) -> bool:
-        """Takes a fragment of a payload that may have `most`. True if it is new."""
-        if len(fields) != 6:
+    def add(self, packet: bytes, fields: tuple[object, ...], most: int) -> None:
+        """Takes a fragment of a payload that may have `most`."""
+        if len(fields) != 5:
             raise BadPacket
-        _, _, _, index, count, chunk = fields
-        if type(index) is not int or type(count) is not int or type(chunk) is not bytes:
+        _, _, _, count, data = fields
+        if type(count) is not int or type(data) is not bytes or not 0 < count <= most:
             raise BadPacket
-        if not (chunk and 0 <= index < count <= most):
+        width, chunks = _index_bytes(count), self.chunks
+        index = int.from_bytes(data[:width])
+        if index >= count or len(data) <= width or (chunks and count != len(chunks)):
             raise BadPacket
-        chunks = self.chunks
-        if count != len(chunks):
-            if chunks:
-                raise BadPacket
+        if not chunks:
             chunks = self.chunks = [b""] * count
             self.missing = count
-        if chunks[index]:
-            return False
-        chunks[index] = chunk
-        self.missing -= 1
-        return True
+        self._head, self._length = packet[: -CRC_BYTES - len(data)], len(packet)
+        if not chunks[index]:
+            chunks[index] = data[width:]
+            self.missing -= 1
+
+    def add_alike(self, packets: Iterator[bytes]) -> bytes | None:
+        """Takes sound packets that differ from the last parsed one in their data alone. Returns the first other."""
+        chunks, head, length, count = self.chunks, self._head, self._length, len(self.chunks)
+        index_at = len(head)
+        chunk_at = index_at + _index_bytes(count)
+        for packet in packets:
+            if len(packet) != length or not packet.startswith(head) or crc32(packet) != RESIDUE:
+                return packet
+            index = packet[index_at] if count <= _FEW else int.from_bytes(packet[index_at:chunk_at])
+            if index >= count:
+                return packet
+            if not chunks[index]:
+                chunks[index] = packet[chunk_at:-CRC_BYTES]
+                self.missing -= 1
+        return None
 
     def gaps(self, mtu: int) -> Iterator[tuple[int, bytes]]:
         """(first index, bitmap from there) for each packet of a request. An empty bitmap asks for everything."""

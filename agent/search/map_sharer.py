@@ -9,6 +9,7 @@ import numpy as np
 
 from agent.arrays import Cells, Floats
 from agent.core import NO_LOOK, Log, Seat
+from agent.direct import direct
 from agent.jit import kernel
 from agent.packets import BadPacket
 from agent.search.belief import Belief, adopt, entropy, map_entropy
@@ -23,8 +24,10 @@ from agent.search.sensor import Sensor, trust_decay
 from netem.inputs import InputError
 
 _OBJECTIVES = {"entropy": ENTROPY, "detection": DETECTION, "blend": BLEND}
+_adopt, _entropy, _plan_jointly = direct(adopt), direct(entropy), direct(plan_jointly)
 
 
+@direct
 @kernel
 def _count_visits(visits: Cells, log: Log, first_step: int, last_step: int) -> None:
     for step in range(first_step, last_step + 1):
@@ -57,7 +60,7 @@ class MapSharer(Searcher):
         if self.mind.anchor.size:
             # The team's mean, so that agents with sensors of their own still decay a shared map alike.
             decays = [trust_decay(seat.team, s.false_positive, s.false_negative) for s in knowledge.sensors]
-            self.mind.aim["trust_decay"] = sum(decays) / seat.team
+            self.mind.aim["trust_decay"] = self._trust_decay = sum(decays) / seat.team
         size = grid.moves.size
         self._visits = np.zeros(0 if policy.visits == "unused" else size, np.int32)
         self._merged_step = 0  # the latest merged map holds this agent's looks up to here
@@ -82,7 +85,7 @@ class MapSharer(Searcher):
         self._contact.tag = max(self._contact.tag, self.step_at(now_us))
 
     def entropy_ratio(self) -> float:
-        return entropy(self.mind.belief) / self._max_entropy
+        return _entropy(self.mind.belief) / self._max_entropy
 
     def apply_gate(self, ratios: Sequence[float]) -> bool:
         """The planner keeps the mode that this sets until the next contact."""
@@ -131,7 +134,7 @@ class MapSharer(Searcher):
         blackout_steps = self._offered_step - self._merged_step
         if self.mind.anchor.size:
             self._look_back(beliefs, blackout_steps)
-        adopt(belief, self._merged)
+        _adopt(belief, self._merged)
         self._codec.merged(inputs, blackout_steps, belief)
         if self._objective != ENTROPY and policy.planner is None:
             self._plan_jointly(tag, members, cells)
@@ -148,16 +151,17 @@ class MapSharer(Searcher):
         return [map_entropy(beliefs[member]) / self._max_entropy for member in range(len(beliefs))]
 
     def _look_back(self, beliefs: Floats, blackout_steps: int) -> None:
-        aim, rule = self.mind.aim[0], self.knowledge.policy.decay
-        exponent = blackout_steps * aim["trust_decay"] if rule != "none" else 0.0
+        rule = self.knowledge.policy.decay
+        exponent = blackout_steps * self._trust_decay if rule != "none" else 0.0
         if rule == "adaptive":
             exponent *= max(0.0, 1 - sum(self._ratios(beliefs)) / len(beliefs))
         decay(self._merged, self.mind.anchor, math.exp(-exponent))
-        self.mind.anchor[:], aim["contact_step"] = self._merged, self._offered_step
+        if self._objective == BLEND:
+            self.mind.aim["contact_step"] = self._offered_step
 
     def _plan_jointly(self, tag: int, members: list[int], cells: list[int]) -> None:
         mind, settings = self.mind, self.knowledge.settings
-        plan_jointly(
+        _plan_jointly(
             mind.route,
             mind.grid,
             mind.belief,

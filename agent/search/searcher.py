@@ -6,6 +6,7 @@ import numpy as np
 
 from agent.arrays import Floats
 from agent.core import HIT, NO_LOOK, Core, Seat
+from agent.direct import direct
 from agent.grid import Grid
 from agent.jit import inline_kernel
 from agent.search.belief import Belief, make_belief, probability, total_weight, update
@@ -43,6 +44,9 @@ def learn(belief: Belief, sensor: Sensor, cell: int, look: int) -> None:
         update(belief, cell, sensor.hit_log_ratio if look == HIT else sensor.miss_log_ratio)
 
 
+_choose, _learn, _probability = direct(choose), direct(learn), direct(probability)
+
+
 class Searcher(SearchCore):
     def __init__(self, seat: Seat, knowledge: Knowledge) -> None:
         super().__init__(seat)
@@ -67,7 +71,7 @@ class Searcher(SearchCore):
     def choose(self, step: int) -> int:
         planner, grid = self.knowledge.policy.planner, self.mind.grid
         if planner is None:
-            return choose(self.mind, step, self.cell)
+            return _choose(self.mind, step, self.cell)
         row, col = divmod(self.cell, grid.cols)
         options = [(row + m // 3 - 1, col + m % 3 - 1) for m in range(9) if grid.moves[self.cell] >> m & 1]
         chosen = planner(self.view().reshape(grid.rows, grid.cols), (row, col), options)
@@ -79,10 +83,10 @@ class Searcher(SearchCore):
 
     def observe(self, step: int, cell: int, look: int) -> None:
         super().observe(step, cell, look)
-        learn(self.mind.belief, self.mind.sensor, cell, look)
+        _learn(self.mind.belief, self.mind.sensor, cell, look)
 
     def probability(self, cell: int) -> float:
-        return probability(self.mind.belief, cell)
+        return _probability(self.mind.belief, cell)
 
     def view(self) -> Floats:
         return self.mind.belief.weight / total_weight(self.mind.belief)

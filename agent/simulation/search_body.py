@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from agent.arrays import Array, Cells
 from agent.body import Body
 from agent.core import AWAY, HIT, MISS, Log
+from agent.direct import direct
 from agent.draws import uniform
 from agent.jit import inline_kernel, kernel
 from agent.search.belief import probability
@@ -30,6 +31,7 @@ def look(truth: Truth, step: int, cell: int) -> int:
     return HIT if uniform(truth.key, step) < chance else MISS
 
 
+@direct
 @kernel
 def _stretch(mind: Mind, log: Log, truth: Truth, cell: int, first: int, last: int) -> int:
     """`SearchBody.take_steps` in one call, over the kernels that its single steps reach through the core."""
