@@ -43,7 +43,10 @@ def _cache_folder(module: str) -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def _compiler(**options: Any) -> Callable[[F], F]:
+def _compiler(**chosen: Any) -> Callable[[F], F]:
+    # An option that is left unset is inherited from whichever caller is compiled first, and results would vary.
+    options = {"fastmath": False, "forceinline": False, "_nrt": True} | chosen
+
     def decorate(function: F) -> F:
         folder = _cache_folder(function.__module__)
         users_folder = numba.config.CACHE_DIR
@@ -64,6 +67,11 @@ def kernel(function: F) -> F:
 def inline_kernel(function: F) -> F:
     """A `kernel` that is small or hot enough to be compiled into its callers."""
     return _compiler(_nrt=False, forceinline=True)(function)
+
+
+def polynomial_kernel(function: F) -> F:
+    """An `inline_kernel` whose multiplications and additions may be fused."""
+    return _compiler(_nrt=False, forceinline=True, fastmath={"contract"})(function)
 
 
 def summing_kernel(function: F) -> F:

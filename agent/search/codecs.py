@@ -10,6 +10,7 @@ import numpy as np
 from agent.arrays import Bytes, Cells, Floats
 from agent.core import HIT, MISS, Log
 from agent.direct import direct
+from agent.grid import Grid
 from agent.jit import kernel
 from agent.packets import BadPacket
 from agent.search.belief import Belief, make_belief
@@ -19,6 +20,7 @@ from agent.search.searcher import Knowledge
 
 _MALFORMED = -2
 _NO_CELL = -1
+_BYTE = np.dtype(np.uint8)
 _NAME_BYTES = 8
 _KEPT_BASES = 4
 
@@ -36,8 +38,8 @@ def _write_dense(belief: Belief, cell: int, visits: Cells, data: Bytes) -> int:
 
 @direct
 @kernel
-def _read_dense(data: Bytes, has_cell: bool, beliefs: Floats, visits: Cells, member: int) -> int:
-    size = beliefs.shape[1]
+def _read_dense(data: Bytes, grid: Grid, has_cell: bool, beliefs: Floats, visits: Cells, member: int) -> int:
+    size = grid.moves.size
     at = 4 * size + 4 * has_cell
     if data.size < at or not decode_counts(data[at:], visits[member]):
         return _MALFORMED
@@ -45,7 +47,7 @@ def _read_dense(data: Bytes, has_cell: bool, beliefs: Floats, visits: Cells, mem
     if not has_cell:
         return _NO_CELL
     cell = int(data[at - 4 : at].view(np.int32)[0])
-    return cell if 0 <= cell < size else _MALFORMED
+    return cell if 0 <= cell < size and grid.moves[cell] else _MALFORMED
 
 
 class DenseCodec:
@@ -53,7 +55,7 @@ class DenseCodec:
 
     def __init__(self, knowledge: Knowledge, agent: int, log: Log) -> None:
         self._knowledge, self._agent, self._log = knowledge, agent, log
-        self._size = knowledge.grid.moves.size
+        self._grid, self._size = knowledge.grid, knowledge.grid.moves.size
         self._has_cell = knowledge.policy.objective != "entropy" and knowledge.policy.planner is None
         dense_bytes = 4 * self._size + 4 + PAIR_BYTES * min(self._size, log.cells.size)
         self.max_payload_bytes = 3 * dense_bytes + 64  # room for what zlib and a delta may add
@@ -75,13 +77,13 @@ class DenseCodec:
         self, sender: int, form: int, payload: bytes, beliefs: Floats, visits: Cells, member: int
     ) -> int:
         """Fills one member's row of `beliefs` and `visits`, and returns its cell."""
-        cell = _read_dense(np.frombuffer(payload, np.uint8), self._has_cell, beliefs, visits, member)
-        if cell == _MALFORMED or (cell != _NO_CELL and not self._knowledge.grid.moves[cell]):
+        cell = _read_dense(np.frombuffer(payload, _BYTE), self._grid, self._has_cell, beliefs, visits, member)
+        if cell == _MALFORMED:
             raise BadPacket
         return cell
 
-    def merged(self, inputs: list[tuple[int, int, bytes]], blackout_steps: int, belief: Belief) -> None:
-        """`belief` is the merge of these (sender, form, payload)."""
+    def merged(self, inputs: dict[int, tuple[int, bytes]], blackout_steps: int, belief: Belief) -> None:
+        """`belief` is the merge of these (form, payload), by sender."""
 
     def snapshot(self) -> dict[str, Any]:
         return {}
@@ -175,10 +177,10 @@ class DeltaCodec(DenseCodec):
         dense = payload[_NAME_BYTES:] if form == FALLBACK else self._dense(sender, payload)
         return super().read(sender, form, dense, beliefs, visits, member)
 
-    def merged(self, inputs: list[tuple[int, int, bytes]], blackout_steps: int, belief: Belief) -> None:
+    def merged(self, inputs: dict[int, tuple[int, bytes]], blackout_steps: int, belief: Belief) -> None:
         history: list[object] = [
             (sender, payload[:_NAME_BYTES] if form == FALLBACK else _name(payload))
-            for sender, form, payload in inputs
+            for sender, (form, payload) in sorted(inputs.items())
         ]
         if self._knowledge.policy.decay != "none":  # the result also depends on this agent's own past
             history += [self._base, blackout_steps]

@@ -28,6 +28,7 @@ USUAL, FALLBACK = 0, 1
 # The first field of a packet. The form is added to `MAP` and `ASK`.
 ENTROPY, MAP, ASK = 0, 1, 3
 
+_MAPS = (MAP + USUAL, MAP + FALLBACK)
 _LISTENING, _COLLECTING, _OVER = range(3)
 _LEVELS = 0xFFFF  # an entropy ratio travels as a whole number of these
 _TAGS = 0x10000  # a tag travels modulo this
@@ -76,6 +77,7 @@ class Contact:
         self._vain_asks = 0
 
     def link(self, now_us: int, peers: tuple[int, ...], opened: bool) -> None:
+        self._core.peers = peers
         if opened:
             self._opened_us = now_us
         elif not peers:
@@ -96,7 +98,7 @@ class Contact:
                 if fields[2] != self.tag % _TAGS:
                     self._join(now_us, fields[2])
                 self._heard_us, kind = now_us, fields[0]
-                if kind in (MAP, MAP + FALLBACK):
+                if kind in _MAPS:
                     following = self._hear_fragments(sender, packet, fields, rest)
                 elif kind == ENTROPY:
                     self._hear_entropy(sender, fields)
@@ -120,7 +122,10 @@ class Contact:
         if self._unsent or self._repairs:
             self._transmit(now_us)
         if self._phase == _COLLECTING:
-            self._collect(now_us)
+            if all(map(self._payloads.__contains__, core.peers)):
+                self._finish()
+            elif now_us >= self._heard_us + core.retry_us:
+                self._ask(now_us)
         core.deadline_us = self._heard_us + core.retry_us if self._phase != _OVER else self._next_contact_us()
 
     def _next_contact_us(self) -> int:
@@ -148,7 +153,8 @@ class Contact:
         self._begin(now_us, tag)
 
     def _begin(self, now_us: int, tag: int) -> None:
-        self._close()
+        if self._phase != _OVER or self._fragments:
+            self._close()
         core = self._core
         self.tag, self._members = tag, core.peers
         self._began_us = self._heard_us = now_us
@@ -213,8 +219,8 @@ class Contact:
         if fields[0] != MAP + assembly.form:
             return None
         missing = assembly.missing
-        assembly.add(packet, fields, self._max_fragments)
-        following = assembly.add_alike(rest) if assembly.missing > 1 else None
+        assembly.add(fields, self._max_fragments)
+        following = assembly.add_alike(packet, len(fields[4]), rest) if assembly.missing > 1 else None
         if assembly.missing != missing:
             self._vain_asks = 0
         if assembly.missing == 0:
@@ -239,25 +245,22 @@ class Contact:
             case _:
                 raise BadPacket
 
-    def _collect(self, now_us: int) -> None:
+    def _ask(self, now_us: int) -> None:
         core = self._core
-        if all(map(self._payloads.__contains__, core.peers)):
+        if self._vain_asks == _PATIENCE:
             self._finish()
-        elif now_us >= self._heard_us + core.retry_us:
-            if self._vain_asks == _PATIENCE:
-                self._finish()
-                return
-            self._vain_asks, self._heard_us = self._vain_asks + 1, now_us
-            # A peer that missed an entropy starts a round trip late. Asking it sooner would get its map twice.
-            started = now_us > self._began_us + 2 * core.retry_us
-            asks = [
-                seal((ASK + assembly.form, self._id, self.tag % _TAGS, peer, first, bitmap))
-                for peer in core.peers
-                if (assembly := self._assemblies.get(peer) or (Assembly(USUAL) if started else None))
-                for first, bitmap in assembly.gaps(self._mtu)
-            ]
-            if asks and core.room > 0:
-                core.send("ask", asks[: core.room])
+            return
+        self._vain_asks, self._heard_us = self._vain_asks + 1, now_us
+        # A peer that missed an entropy starts a round trip late. Asking it sooner would get its map twice.
+        started = now_us > self._began_us + 2 * core.retry_us
+        asks = [
+            seal((ASK + assembly.form, self._id, self.tag % _TAGS, peer, first, bitmap))
+            for peer in core.peers
+            if (assembly := self._assemblies.get(peer) or (Assembly(USUAL) if started else None))
+            for first, bitmap in assembly.gaps(self._mtu)
+        ]
+        if asks and core.room > 0:
+            core.send("ask", asks[: core.room])
 
     def _finish(self) -> None:
         opened = self._phase == _COLLECTING

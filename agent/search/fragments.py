@@ -4,6 +4,7 @@ A fragment is (kind, sender, tag, count, data), where the data starts with the f
 payload's packets but the last start alike, and only one of them has to be parsed.
 """
 
+import functools
 from collections.abc import Iterator
 
 from agent.packets import CRC_BYTES, RESIDUE, BadPacket, crc32, seal
@@ -15,8 +16,9 @@ _ASK_BYTES = _FRAME_BYTES + 2 + 5  # with the owner and the first index
 _FEW = 127  # up to here a count and an index take one byte each; above, at most five and three
 
 
-def _index_bytes(count: int) -> int:
-    return 1 if count <= _FEW else 3
+@functools.lru_cache(maxsize=64)
+def _indices(count: int) -> list[bytes]:
+    return [index.to_bytes(1 if count <= _FEW else 3) for index in range(count)]
 
 
 def _chunk_bytes(length: int, mtu: int) -> int:
@@ -29,50 +31,49 @@ def fragment_count(length: int, mtu: int) -> int:
 
 
 def cut(kind: int, sender: int, tag: int, payload: bytes, mtu: int) -> list[bytes]:
+    if len(payload) <= mtu - _FRAME_BYTES - 2:
+        return [seal((kind, sender, tag, 1, b"\0" + payload))]
     size = _chunk_bytes(len(payload), mtu)
-    starts = range(0, len(payload), size)
-    count, width = len(starts), _index_bytes(len(starts))
+    count = -(-len(payload) // size)
     return [
-        seal((kind, sender, tag, count, index.to_bytes(width) + payload[at : at + size]))
-        for index, at in enumerate(starts)
+        seal((kind, sender, tag, count, index + payload[at : at + size]))
+        for index, at in zip(_indices(count), range(0, len(payload), size), strict=True)
     ]
 
 
 class Assembly:
     """One peer's payload, as far as it has arrived."""
 
-    __slots__ = ("_head", "_length", "chunks", "form", "missing")
+    __slots__ = ("chunks", "form", "missing")
 
     def __init__(self, form: int) -> None:
         self.form = form
         self.chunks: list[bytes] = []  # empty until a fragment tells how many there are
         self.missing = -1
-        self._head, self._length = b"", -1  # of the latest packet that was parsed
 
-    def add(self, packet: bytes, fields: tuple[object, ...], most: int) -> None:
+    def add(self, fields: tuple[object, ...], most: int) -> None:
         """Takes a fragment of a payload that may have `most`."""
         if len(fields) != 5:
             raise BadPacket
         _, _, _, count, data = fields
         if type(count) is not int or type(data) is not bytes or not 0 < count <= most:
             raise BadPacket
-        width, chunks = _index_bytes(count), self.chunks
-        index = int.from_bytes(data[:width])
-        if index >= count or len(data) <= width or (chunks and count != len(chunks)):
+        index, chunk = (data[0], data[1:]) if data and count <= _FEW else (int.from_bytes(data[:3]), data[3:])
+        chunks = self.chunks
+        if index >= count or not chunk or (chunks and count != len(chunks)):
             raise BadPacket
         if not chunks:
             chunks = self.chunks = [b""] * count
             self.missing = count
-        self._head, self._length = packet[: -CRC_BYTES - len(data)], len(packet)
         if not chunks[index]:
-            chunks[index] = data[width:]
+            chunks[index] = chunk
             self.missing -= 1
 
-    def add_alike(self, packets: Iterator[bytes]) -> bytes | None:
-        """Takes sound packets that differ from the last parsed one in their data alone. Returns the first other."""
-        chunks, head, length, count = self.chunks, self._head, self._length, len(self.chunks)
-        index_at = len(head)
-        chunk_at = index_at + _index_bytes(count)
+    def add_alike(self, model: bytes, data_bytes: int, packets: Iterator[bytes]) -> bytes | None:
+        """Takes sound packets that differ from `model`, just added, in their data alone. Returns the first other."""
+        chunks, length, count = self.chunks, len(model), len(self.chunks)
+        index_at = length - CRC_BYTES - data_bytes
+        head, chunk_at = model[:index_at], index_at + (1 if count <= _FEW else 3)
         for packet in packets:
             if len(packet) != length or not packet.startswith(head) or crc32(packet) != RESIDUE:
                 return packet

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from agent.jit import inline_kernel
+from agent.jit import inline_kernel, polynomial_kernel
 
 _LN_2 = math.log(2)
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
@@ -23,7 +23,7 @@ def float_of(bits: int) -> float:
     return np.int64(bits).view(np.float64)
 
 
-@inline_kernel
+@polynomial_kernel
 def log(value: float) -> float:
     """ln of a positive normal number, to a few ulp. Unlike libm's it has no call or branch, so loops vectorise.
 

@@ -53,7 +53,8 @@ class MapSharer(Searcher):
         self._codec = CODECS[knowledge.settings.codec](knowledge, seat.agent, self.log)
         self.max_payload_bytes = self._codec.max_payload_bytes
         self.can_read = self._codec.can_read
-        self._contact = Contact(self, self)
+        self._contact = contact = Contact(self, self)
+        self.link, self.receive, self.act = contact.link, contact.receive, contact.act  # type: ignore[method-assign]
         self._max_entropy = math.log(np.count_nonzero(grid.moves))
         self._lifts = [sensor.true_positive - sensor.false_positive for sensor in knowledge.sensors]
         self._objective = ENTROPY
@@ -70,16 +71,6 @@ class MapSharer(Searcher):
         needs_visits = policy.visits != "unused" or not isinstance(policy.fusion, str)
         self._beliefs, self._merged = np.empty((seat.team, size)), np.empty(size)
         self._team_visits = np.empty((seat.team, size if needs_visits else 0), np.int32)
-
-    def link(self, now_us: int, peers: tuple[int, ...], opened: bool) -> None:
-        self.peers = peers
-        self._contact.link(now_us, peers, opened)
-
-    def receive(self, now_us: int, sender: int, packets: list[bytes]) -> None:
-        self._contact.receive(now_us, sender, packets)
-
-    def act(self, now_us: int) -> None:
-        self._contact.act(now_us)
 
     def rejoin(self, now_us: int) -> None:
         self._contact.tag = max(self._contact.tag, self.step_at(now_us))
@@ -113,24 +104,27 @@ class MapSharer(Searcher):
     def merge(self, tag: int, payloads: dict[int, tuple[int, bytes]]) -> tuple[int, ...]:
         """Every member, this agent too, goes in as decoded and in order of id, so equal inputs give equal maps."""
         own, policy, belief = self.seat.agent, self.knowledge.policy, self.mind.belief
-        inputs: list[tuple[int, int, bytes]] = []
+        read, beliefs, visits = self._codec.read, self._beliefs, self._team_visits
+        inputs = {**payloads, own: (USUAL, self._payload)}
+        members: list[int] = []
         cells: list[int] = []
-        for sender, (form, payload) in sorted({**payloads, own: (USUAL, self._payload)}.items()):
+        for sender in sorted(inputs):
+            form, payload = inputs[sender]
             try:
-                cells.append(
-                    self._codec.read(sender, form, payload, self._beliefs, self._team_visits, len(cells))
-                )
-                inputs.append((sender, form, payload))
+                cells.append(read(sender, form, payload, beliefs, visits, len(cells)))
+                members.append(sender)
             except BadPacket as bad:
                 self.counts[str(bad)] += 1
-        if len(inputs) < 2:
-            return ()
+                del inputs[sender]
+        if len(members) < len(beliefs):
+            if len(members) < 2:
+                return ()
+            beliefs, visits = beliefs[: len(members)], visits[: len(members)]
         if self.seat.audit:
-            self.events += [("input", tag, sender, form, crc32(payload)) for sender, form, payload in inputs]
-        members, beliefs = [sender for sender, _, _ in inputs], self._beliefs[: len(inputs)]
+            self.events += [("input", tag, m, inputs[m][0], crc32(inputs[m][1])) for m in members]
         if not self.gated and policy.objective != "entropy":
             self.apply_gate(self._ratios(beliefs))
-        self._fuse(beliefs, self._team_visits[: len(inputs)], self._merged)
+        self._fuse(beliefs, visits, self._merged)
         blackout_steps = self._offered_step - self._merged_step
         if self.mind.anchor.size:
             self._look_back(beliefs, blackout_steps)
