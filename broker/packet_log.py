@@ -5,7 +5,10 @@ from collections.abc import Callable
 from netem.ledger import Ledger
 
 Row = tuple[int, str, int, str, int, int]
-"""(time in µs, "sent", "dropped" or "unsent", the sender or -1, the kind or the cause, packets, bytes sent)."""
+"""(time in µs, "sent", "dropped" or "unsent", the sender or -1, the kind or the cause, packets, bytes sent).
+
+Windows are rows too: (time in µs, "opened", -1, "window", how many, 0).
+"""
 
 
 class LoggingLedger(Ledger):
@@ -17,6 +20,11 @@ class LoggingLedger(Ledger):
     def on_air(self, step: int, sender: int, kind: str, packets: int, size_bytes: int, peers: int) -> None:
         super().on_air(step, sender, kind, packets, size_bytes, peers)
         self._rows.append((self.clock(), "sent", sender, kind, packets, size_bytes))
+
+    def open_windows(self, count: int) -> None:
+        super().open_windows(count)
+        if count:
+            self._rows.append((self.clock(), "opened", -1, "window", int(count), 0))
 
     def drop(self, count: int, cause: str) -> None:
         super().drop(count, cause)

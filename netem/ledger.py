@@ -83,6 +83,9 @@ class Ledger:
         except KeyError:
             _tally(self.radio_bytes_by_kind, kind, size_bytes)
 
+    def open_windows(self, count: int) -> None:
+        self.contacts += count
+
     def withhold(self, count: int, cause: str) -> None:
         """Count packets that will never go on air."""
         _tally(self.unsent, cause, count)

@@ -112,7 +112,7 @@ class TeamTopology(Topology):
             for node, peers in self._linked:
                 self.signals[node].append((now_us, peers, True))
             self._counted = self._linked != []
-            self._ledger.contacts += self._counted
+            self._ledger.open_windows(self._counted)
         self._coming = coming = next(self._windows, (NEVER, NEVER))
         self.close_us = close_us
         self.next_us = close_us if close_us < coming[0] else coming[0]
@@ -132,7 +132,7 @@ class TeamTopology(Topology):
             self.peers = self._peers_when_open
             if self._linked and not self._counted:
                 self._counted = True
-                self._ledger.contacts += 1
+                self._ledger.open_windows(1)
 
 
 class PairTopology(Topology):
@@ -185,7 +185,7 @@ class PairTopology(Topology):
     def _open(self, low: int, high: int, close_us: int) -> None:
         if high not in self._open_until_us[low]:
             if high in self._reach[low]:
-                self._ledger.contacts += 1
+                self._ledger.open_windows(1)
             else:
                 self._uncounted.add((low, high))
         self._open_until_us[low][high] = self._open_until_us[high][low] = close_us
@@ -206,7 +206,7 @@ class PairTopology(Topology):
             for node in group:
                 self._reach[node] = group
         usable = {(low, high) for low, high in self._uncounted if high in self._reach[low]}
-        self._ledger.contacts += len(usable)
+        self._ledger.open_windows(len(usable))
         self._uncounted -= usable
         self._refresh(now_us, self._nodes)
 
