@@ -27,6 +27,8 @@ _STANDARD_ROWS: dict[str, dict[str, Any]] = {
     "eg-tdp": {"search.policy": "eg-tdp"},
     "arith, delta": {"search.policy": "arith", "search.codec": "delta"},
     "eg-tdp, delta": {"search.policy": "eg-tdp", "search.codec": "delta"},
+    "evidence": {"search.policy": "evidence"},
+    "evidence, no link": {"search.policy": "evidence", "link.netem": "loss 100%"},
 }
 _NO_GATE = ", no gate"
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from agent.evidence.settings import Motion, read_motion
 from agent.plugins import is_plugin, load
 from agent.search.policies import FUSIONS, GATES, POLICIES, Policy
 from netem.inputs import InputError, Settings
@@ -26,6 +27,12 @@ class SearchSettings(Settings):
     gate: str | None = None
     fusion: str | None = None
     planner: str | None = None
+    motion: Motion = "unknown"
+
+    @field_validator("motion", mode="before")
+    @classmethod
+    def _read_motion(cls, motion: object) -> Motion:
+        return read_motion(motion)
 
     @field_validator(*_BUILT_IN)
     @classmethod

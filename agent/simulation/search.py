@@ -16,6 +16,10 @@ from agent.simulation.world import make_world
 
 def _make_core(seat: Seat, knowledge: Knowledge) -> SearchCore:
     shares = knowledge.policy.shares
+    if shares == "evidence":
+        from agent.evidence.sharer import EvidenceSharer  # whose kernels no other policy needs
+
+        return EvidenceSharer(seat, knowledge)
     return {"maps": MapSharer, "looks": LookSharer, "nothing": Searcher}[shares](seat, knowledge)
 
 

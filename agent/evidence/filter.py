@@ -1,0 +1,226 @@
+"""The Bayes filter over (hypothesis, heading, cell): a hidden Markov model's forward pass.
+
+Weights are unnormalised, with a running total, so a look touches one cell of each layer. All layers lie in one
+array, each in a slot with a margin on both sides, and one slot is spare. A layer that is sure of its move is
+never rewritten: its origin slides the other way. Any other is spread into the spare slot, which it then owns.
+
+Loops index slices from 0, because that is what the compiler turns into vector code.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agent.arrays import Floats
+from agent.evidence.motion import Integers, Model
+from agent.evidence.settings import SWITCH_STEPS
+from agent.grid import STAY
+from agent.jit import inline_kernel, kernel, summing_kernel
+
+_CHUNK_CELLS = 256  # so much of every layer fits in the processor's nearest caches
+_MAX_FALL = 1e3  # of the total before it is summed afresh, which bounds its rounding error
+_LEAST_TOTAL, _GREATEST_TOTAL = 1e-40, 1e40
+MAX_LOG_RATIO = 69.0  # a look weighs at most 1e30 to 1, so that nothing overflows
+
+
+class Layers(NamedTuple):
+    weights: Floats
+    origins: Integers  # by layer: where its cell 0 is in `weights`
+    homes: Integers  # by layer, and then the spare: the origin of its slot
+    totals: Floats  # the sum of the weights, and the greatest that it has been since it was summed
+    pools: Floats  # scratch: a chunk for each hypothesis, and one more
+    lifted: Floats  # scratch: the weights taken off the rim
+
+
+def make_layers(model: Model) -> Layers:
+    count, span = model.layers.size, model.cells + 2 * model.margin
+    homes = np.arange(count + 1) * span + model.margin
+    scratch = np.zeros((model.leave.size + 1, _CHUNK_CELLS)), np.zeros(model.lifts[:, 1].sum())
+    return Layers(np.zeros((count + 1) * span), homes[:-1].copy(), homes, np.ones(2), *scratch)
+
+
+@inline_kernel
+def _scale_into(target: Floats, source: Floats, scale: float, count: int) -> None:
+    for index in range(count):
+        target[index] = scale * source[index]
+
+
+@inline_kernel
+def _add_into(target: Floats, source: Floats, scale: float, count: int) -> None:
+    for index in range(count):
+        target[index] += scale * source[index]
+
+
+@inline_kernel
+def _clear(target: Floats, count: int) -> None:
+    for index in range(count):
+        target[index] = 0.0
+
+
+@kernel
+def start(model: Model, layers: Layers, prior: Floats) -> None:
+    for layer in range(layers.origins.size):
+        layers.origins[layer] = layers.homes[layer]
+        _scale_into(layers.weights[layers.homes[layer] :], prior, model.layers[layer]["start"], model.cells)
+    layers.totals[:] = 1.0
+
+
+@kernel
+def save(layers: Layers, copy: Floats) -> None:
+    """Fills `copy`, of shape (layers, cells). The totals are the caller's to keep."""
+    for layer in range(layers.origins.size):
+        _scale_into(copy[layer], layers.weights[layers.origins[layer] :], 1.0, copy.shape[1])
+
+
+@kernel
+def load(layers: Layers, copy: Floats) -> None:
+    for layer in range(layers.origins.size):
+        layers.origins[layer] = layers.homes[layer]
+        _scale_into(layers.weights[layers.homes[layer] :], copy[layer], 1.0, copy.shape[1])
+
+
+@inline_kernel
+def weight_at(weights: Floats, origins: Integers, cell: int) -> float:
+    total = 0.0
+    for origin in origins:
+        total += weights[origin + cell]
+    return total
+
+
+@kernel
+def flatten(weights: Floats, origins: Integers, total: float, belief: Floats) -> None:
+    """Fills `belief` with each cell's probability."""
+    for first in range(0, belief.size, 8 * _CHUNK_CELLS):
+        count = min(8 * _CHUNK_CELLS, belief.size - first)
+        _clear(belief[first:], count)
+        for origin in origins:
+            _add_into(belief[first:], weights[origin + first :], 1 / total, count)
+
+
+@summing_kernel
+def _normalise(model: Model, layers: Layers) -> None:
+    total = 0.0
+    for origin in layers.origins:
+        weights = layers.weights[origin:]
+        for cell in range(model.cells):
+            total += weights[cell]
+    for origin in layers.origins:
+        weights = layers.weights[origin:]
+        for cell in range(model.cells):
+            weights[cell] *= 1 / total
+    layers.totals[:] = 1.0
+
+
+@kernel
+def weigh(model: Model, layers: Layers, cell: int, ratio: float) -> None:
+    """Eq. 2, for a look that is `ratio` times likelier if the target is on `cell`."""
+    totals = layers.totals
+    totals[0] += weight_at(layers.weights, layers.origins, cell) * (ratio - 1)
+    totals[1] = max(totals[0], totals[1])
+    for origin in layers.origins:
+        layers.weights[origin + cell] *= ratio
+    if not max(totals[1] / _MAX_FALL, _LEAST_TOTAL) < totals[0] < _GREATEST_TOTAL:
+        _normalise(model, layers)
+
+
+@summing_kernel
+def _switch(model: Model, layers: Layers) -> None:
+    """Lets the target change its heading or hypothesis, or jump. Brings the total back to 1 on the way."""
+    scale, total, leaving = 1 / layers.totals[0], 0.0, layers.pools[-1]
+    for first in range(0, model.cells, _CHUNK_CELLS):
+        count = min(_CHUNK_CELLS, model.cells - first)
+        for hypothesis in range(model.leave.size):
+            _clear(layers.pools[hypothesis], count)
+        for layer in range(layers.origins.size):
+            pool = layers.pools[model.layers[layer]["hypothesis"]]
+            _add_into(pool, layers.weights[layers.origins[layer] + first :], scale, count)
+        _scale_into(leaving, model.anywhere[first:], 1.0, count)
+        for hypothesis in range(model.leave.size):
+            pool, leave = layers.pools[hypothesis], model.leave[hypothesis]
+            for index in range(count):
+                leaving[index] += leave * pool[index]
+                total += pool[index]
+        for layer in range(layers.origins.size):
+            rules = model.layers[layer]
+            weights, pool = layers.weights[layers.origins[layer] + first :], layers.pools[rules["hypothesis"]]
+            keep, turn, entry = rules["keep"] * scale, rules["turn"], rules["entry"]
+            for index in range(count):
+                weights[index] = keep * weights[index] + turn * pool[index] + entry * leaving[index]
+    layers.totals[:] = total
+
+
+@inline_kernel
+def _take_spare(layers: Layers, layer: int) -> None:
+    layers.homes[layer], layers.homes[-1] = layers.homes[-1], layers.homes[layer]
+    layers.origins[layer] = layers.homes[layer]
+
+
+@summing_kernel
+def _spread(model: Model, layers: Layers, layer: int) -> None:
+    hops, origin, out = model.layers[layer]["hops"], layers.origins[layer], layers.weights[layers.homes[-1] :]
+    # Each of these starts one cell to the west of the row that it names.
+    above = layers.weights[origin - model.cols - 1 :]
+    level = layers.weights[origin - 1 :]
+    below = layers.weights[origin + model.cols - 1 :]
+    nw, n, ne = hops[0], hops[1], hops[2]
+    w, stay, e = hops[3], hops[4], hops[5]
+    sw, s, se = hops[6], hops[7], hops[8]
+    slants = nw + ne + sw + se > 0
+    for cell in range(model.cells):
+        weight = w * level[cell + 2] + stay * level[cell + 1] + e * level[cell]
+        weight += n * below[cell + 1] + s * above[cell + 1]
+        if slants:
+            weight += nw * below[cell + 2] + ne * below[cell] + sw * above[cell + 2] + se * above[cell]
+        out[cell] = weight
+    _take_spare(layers, layer)
+
+
+@kernel
+def _hop(model: Model, layers: Layers, layer: int) -> None:
+    """Lifts off the rim whatever might be blocked, and moves the rest."""
+    rules, reach = model.layers[layer], model.cols + 1
+    if abs(layers.origins[layer] - layers.homes[layer]) > model.margin - reach:
+        spare = layers.weights[layers.homes[-1] :]
+        _scale_into(spare, layers.weights[layers.origins[layer] :], 1.0, model.cells)
+        _take_spare(layers, layer)
+    origin = layers.origins[layer]
+    weights = layers.weights[origin:]
+    for row in range(rules["lifts"][0], rules["lifts"][1]):
+        cells, lifted = model.rim[model.lifts[row, 0] :], layers.lifted[model.lifts[row, 2] :]
+        for index in range(model.lifts[row, 1]):
+            lifted[index], weights[cells[index]] = weights[cells[index]], 0.0
+    _clear(layers.weights[origin - reach :], reach)
+    _clear(weights[model.cells :], reach)
+    if rules["sure_move"] < 0:
+        _spread(model, layers, layer)
+    else:
+        layers.origins[layer] -= (rules["sure_move"] // 3 - 1) * model.cols + rules["sure_move"] % 3 - 1
+
+
+@kernel
+def _land(model: Model, layers: Layers, layer: int) -> None:
+    """Puts down what `_hop` lifted. Some may go to another layer, so all must have hopped first."""
+    flows, rules = model.flows, model.layers[layer]
+    for row in range(rules["flows"][0], rules["flows"][1]):
+        cells, lifted = model.rim[flows[row, 0] :], layers.lifted[flows[row, 2] :]
+        weights, chance = (
+            layers.weights[layers.origins[flows[row, 3]] + flows[row, 4] :],
+            model.flow_chances[row],
+        )
+        for index in range(flows[row, 1]):
+            weights[cells[index]] += chance * lifted[index]
+
+
+@kernel
+def predict(model: Model, layers: Layers, step: int) -> None:
+    """Moves the belief on from the step before. The prior is the belief at step 1."""
+    if step == 1:
+        return
+    if step % SWITCH_STEPS == 0:
+        _switch(model, layers)
+    for layer in range(layers.origins.size):
+        if step % model.layers[layer]["every"] == 0 and model.layers[layer]["sure_move"] != STAY:
+            _hop(model, layers, layer)
+    for layer in range(layers.origins.size):
+        if step % model.layers[layer]["every"] == 0:
+            _land(model, layers, layer)

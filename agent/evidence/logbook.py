@@ -1,0 +1,93 @@
+"""What an agent knows of one agent's history: a byte for each step, with holes where it has not heard yet.
+
+A byte holds the look, and the move that led to its cell. Where the cell before is unknown or out of reach, and
+every so often besides, the cell itself is kept as an anchor. An entry never changes once it is made.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from agent.core import AWAY, NO_LOOK
+
+Entry = tuple[int, int]
+"""(cell, look). An agent that was dead or paused has `ABSENT`."""
+
+ABSENT = (AWAY, NO_LOOK)
+
+_ANCHOR_STEPS = 512  # bounds the walk to any entry's cell
+_UNKNOWN = 0
+_ANCHORED, _AWAY = 10, 11  # beside moves 1 to 9, in a byte's upper six bits
+
+
+class Logbook:
+    """Attributes:
+    complete: every step up to this one is known.
+    latest: the last step that is known.
+    """
+
+    def __init__(self, cols: int) -> None:
+        self._codes = bytearray(1)  # by step; step 0 is never known
+        self._anchors: dict[int, int] = {}
+        self._offsets = [0, *(row * cols + col for row in (-1, 0, 1) for col in (-1, 0, 1))]
+        self._moves = {offset: move for move, offset in enumerate(self._offsets) if move}
+        self._latest_cell = AWAY
+        self.complete = self.latest = 0
+
+    def cell(self, step: int) -> int:
+        """`AWAY` if the agent was, or if the step is unknown."""
+        if step >= self.latest:
+            return self._latest_cell if step == self.latest else AWAY
+        travelled = 0
+        while _UNKNOWN < (move := self._codes[step] >> 2) < _ANCHORED:
+            travelled, step = travelled + self._offsets[move], step - 1
+        return self._anchors[step] + travelled if move == _ANCHORED else AWAY
+
+    def write(self, first: int, entries: Sequence[Entry]) -> list[tuple[int, int, int]]:
+        """Records entries for the steps from `first` on. Returns the (step, cell, look) of those that are new."""
+        codes, last, news = self._codes, first + len(entries) - 1, []
+        before = self.cell(first - 1)
+        codes.extend(bytes(max(0, last - self.latest)))
+        for step, (cell, look) in enumerate(entries, first):
+            if codes[step]:
+                before = AWAY  # what was recorded stands, so it need not be `cell`
+                continue
+            move = _AWAY if cell == AWAY else self._moves.get(cell - before, _ANCHORED)
+            if cell != AWAY and (move == _ANCHORED or before == AWAY or step % _ANCHOR_STEPS == 0):
+                move, self._anchors[step] = _ANCHORED, cell
+            codes[step], before = move << 2 | look, cell
+            news.append((step, cell, look))
+        if last > self.latest:
+            self.latest, self._latest_cell = last, before
+        hole = codes.find(_UNKNOWN, self.complete + 1)
+        self.complete = self.latest if hole < 0 else hole - 1
+        return news
+
+    def read(self, first: int, last: int) -> Iterator[tuple[int, int, int]]:
+        """The (step, cell, look) of each step that is known from `first` to `last`."""
+        cell = None
+        for step in range(first, min(last, self.latest) + 1):
+            if code := self._codes[step]:
+                move = code >> 2
+                cell = self.cell(step) if cell is None or move >= _ANCHORED else cell + self._offsets[move]
+                yield step, cell, code & 3
+
+    def holes(self, until: int) -> Iterator[tuple[int, int]]:
+        """The (first, last) of each stretch that is unknown, up to `until` or `latest` if that is later."""
+        first = self.complete + 1
+        while 0 < first < self.latest:
+            last = first
+            while not self._codes[last + 1]:
+                last += 1
+            yield first, last
+            first = self._codes.find(_UNKNOWN, last + 1)
+        if until > self.latest:
+            yield self.latest + 1, until
+
+    def snapshot(self) -> dict[str, Any]:
+        anchors = [*self._anchors], [*self._anchors.values()]
+        return {"codes": bytes(self._codes), "anchors": anchors, "ends": (self.complete, self._latest_cell)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._codes, self._anchors = bytearray(state["codes"]), dict(zip(*state["anchors"], strict=True))
+        self.latest = len(self._codes) - 1
+        self.complete, self._latest_cell = state["ends"]
