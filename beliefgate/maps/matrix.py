@@ -1,5 +1,6 @@
 """A number for each cell, from a `.npy` or CSV file."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from beliefgate.maps.tables import (
 from netem.inputs import InputError
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
-_MISSING = {"na", "n/a", "null", "none", "-"}
+_MISSING = re.compile(r"|n/?a|null|none|-|#.*", re.IGNORECASE)
 
 
 def _read_npy(path: Path) -> Floats:
@@ -54,8 +55,8 @@ def _read_npy(path: Path) -> Floats:
 def _is_title(text: str) -> bool:
     """A title or column names: it starts with a word, and most of it is words."""
     fields = fields_of(text, separator_of(text))
-    words = [bool(field) and not is_number(field) and field.lower() not in _MISSING for field in fields]
-    return words[0] and 2 * sum(words) >= len(words)
+    words = [not is_number(field) and not _MISSING.fullmatch(field) for field in fields]
+    return words[0] and 2 * sum(words) > len(words)
 
 
 def _read_csv(path: Path) -> Floats:
@@ -63,6 +64,11 @@ def _read_csv(path: Path) -> Floats:
     heads = lines.texts[:MAX_TITLE_LINES]
     lines = lines.after(next((place for place, text in enumerate(heads) if not _is_title(text)), len(heads)))
     separator = separator_of(lines.texts[0]) if lines.texts else None
+    if separator and lines.texts[0].lstrip('"').startswith(f"{separator}0{separator}1"):
+        raise InputError(
+            f"line {lines.numbers[0]} looks like column numbers; save the values alone "
+            "(in pandas, header=False and index=False)"
+        )
     values = parse_numbers(lines, separator)
     check_cells(*values.shape)
     counts_up = [str(column) for column in range(max(values.shape[1], 2))]

@@ -15,6 +15,8 @@ from netem.inputs import InputError
 MAX_TITLE_LINES = 100
 
 _PADDING = ' \t,;|"\xa0'
+# A row that starts with a spreadsheet's error, such as #DIV/0!, is not a comment.
+_COMMENT = re.compile(r"#(?![A-Z#][^\s,;]*[,;\t] *\"?[-\d.#])")
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2},\d{3}(?![\deE])")
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,])0,\d|,(?:\d{1,2}|\d{4,})(?!\d)|,\d+[eE]")
 
@@ -34,7 +36,7 @@ def read_lines(path: Path) -> Lines:
     lines = Lines([], [])
     for number, text in enumerate(read_text(path).split("\n"), 1):
         content = text.strip(_PADDING)
-        if content and content[0] != "#":
+        if content and not _COMMENT.match(content):
             lines.texts.append(text.rstrip(" \t,;|"))
             lines.numbers.append(number)
     return lines
@@ -77,10 +79,10 @@ def _first_fault(lines: Lines, separator: str | None, columns: Sequence[int] | N
     for text, number in zip(*lines, strict=True):
         fields = fields_of(text, separator)
         if len(fields) < width or (len(fields) > width and not columns):
-            return f"line {number} has {len(fields)} values, not {width}"
+            return f"line {number} should have {width} values, but has {len(fields)}: {text[:40]!r}"
         for column in columns or range(width):
             field = fields[column]
-            if not is_number(field) or (separator == "," and "," in field):
+            if not is_number(field) or not field.isascii() or (separator == "," and "," in field):
                 found = repr(field[:40]) if field else "empty"
                 return f"value {column + 1} on line {number} is {found}, not a plain number"
     return "it holds something other than plain numbers"
