@@ -93,10 +93,9 @@ def _read_ros(path: Path) -> Open:
     with reading(image, "its image"):
         picture = read_picture(image)
     shade = picture.level / picture.white
+    occupancy = shade if settings.negate else 1 - shade
     if settings.mode == "raw":  # a pixel is a percentage, and anything above 100 is unknown
         occupancy = np.round(shade * 255) / 100
-    else:
-        occupancy = shade if settings.negate else 1 - shade
     free = (occupancy < settings.free_thresh) & (occupancy <= settings.occupied_thresh) & picture.opaque
     if settings.mode == "trinary" and not settings.negate:
         # ROS 2 saves maps with a free_thresh of 0.25, which its own grey for "unknown" would pass.

@@ -7,6 +7,7 @@ import numpy as np
 
 from agent.arrays import Array, Floats
 from agent.settings import MAX_CELLS, WorldSettings
+from agent.sketch import coarsen
 from beliefgate.maps.files import Revision, reading, revision
 from beliefgate.maps.images import IMAGE_SUFFIXES, read_picture
 from beliefgate.maps.matrix import TEXT_SUFFIXES, check_finite, load_matrix
@@ -40,10 +41,8 @@ def _load_prior(path: Path) -> Floats:
     return np.asarray(prior / prior.max())
 
 
-def _coarsen(cells: Array, factor: int, combine: np.ufunc) -> Array:
-    """Combines each block of `factor` by `factor` cells. Blocks on the last row and column may be smaller."""
-    for axis in (0, 1) if factor > 1 else ():
-        cells = combine.reduceat(cells, np.arange(0, cells.shape[axis], factor), axis)
+def _downsample(cells: Array, factor: int, combine: np.ufunc) -> Array:
+    cells = coarsen(cells, factor, combine)
     if cells.size > MAX_CELLS:
         raise InputError(
             f"{_sides(cells.shape)} is past the limit of {MAX_CELLS:,} cells; raise world.downsample"
@@ -61,7 +60,7 @@ def _read_layers(world: WorldSettings) -> tuple[Floats | None, Open | None]:
         with reading(world.prior, "world.prior"):
             prior = _load_prior(world.prior)
             file_shape = prior.shape
-            prior = _coarsen(prior, world.downsample, np.add)
+            prior = _downsample(prior, world.downsample, np.add)
     if world.obstacles:
         with reading(world.obstacles, "world.obstacles"):
             free = load_obstacles(world.obstacles)
@@ -69,7 +68,7 @@ def _read_layers(world: WorldSettings) -> tuple[Floats | None, Open | None]:
                 raise InputError(
                     f"its shape is {_sides(free.shape)}, but world.prior's is {_sides(file_shape)}"
                 )
-            free = _coarsen(free, world.downsample, np.logical_and)
+            free = _downsample(free, world.downsample, np.logical_and)
             if not free.any():
                 raise InputError("it has no open cell" + " after world.downsample" * (world.downsample > 1))
     return prior, free

@@ -1,0 +1,33 @@
+"""A sketch: a small picture of what an agent holds, made where the agent runs so that little travels.
+
+A belief becomes a byte a cell: 255 for certainty, less `LEVELS_PER_BIT` for each halving. A large grid is
+shrunk by taking the greatest of each block, so that a peak stays in sight. Labels are kept as they are.
+"""
+
+import numpy as np
+
+from agent.arrays import Array, Bytes
+
+LEVELS_PER_BIT = 4
+_LEAST_BELIEF = 2.0**-40
+
+
+def coarsen(cells: Array, factor: int, combine: np.ufunc) -> Array:
+    """Combines each block of `factor` by `factor` cells. Blocks on the last row and column may be smaller."""
+    for _ in range(2 if factor > 1 else 0):
+        blocks = cells[::factor].copy()
+        for offset in range(1, factor):
+            rows = cells[offset::factor]
+            combine(blocks[: len(rows)], rows, out=blocks[: len(rows)])
+        cells = blocks.T
+    return np.ascontiguousarray(cells)
+
+
+def sketch(view: Array, block: int) -> tuple[Bytes, float]:
+    """The levels of a 2-D view; and the belief's entropy in bits, or the number of cells that have a label."""
+    if view.dtype.kind != "f":
+        return coarsen(view, block, np.maximum).astype(np.uint8), float(np.count_nonzero(view))
+    belief = np.maximum(view, _LEAST_BELIEF).astype(np.float32)
+    bits = np.log2(belief)
+    levels = coarsen(bits, block, np.maximum) * LEVELS_PER_BIT + 255.5
+    return levels.astype(np.uint8), -float(np.einsum("ij,ij", belief, bits))
