@@ -190,6 +190,9 @@ class Links:
             if link := self.made[sender].get(receiver):
                 link.configure(impairment, (self._seed, sender, receiver, now_us, "changed"))
 
+    def own_impairments(self) -> list[Impairment]:
+        return [impairment for by_receiver in self._own for impairment in by_receiver.values()]
+
     def partition(self, nodes: Collection[int]) -> None:
         rest = frozenset(range(len(self.cut))).difference(nodes)
         for node in nodes:

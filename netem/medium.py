@@ -47,7 +47,7 @@ class Medium:
         ledger: Ledger | None = None,
     ) -> None:
         settings.check_team(nodes)
-        radio = settings.resolved_radio()
+        self._radio = radio = settings.resolved_radio()
         self.ledger = ledger = ledger or Ledger()
         ledger.resume(nodes)
         self._nodes = range(nodes)
@@ -174,6 +174,10 @@ class Medium:
             self._links.set_pairs(now_us, impairment, [(a, b) for a in senders for b in receivers if a != b])
         self._channel.configure(self._team)
         self._settle(now_us, "closed")
+
+    def round_trip_us(self) -> int:
+        """`RadioProfile.round_trip_us` under the impairments as they are now."""
+        return self._radio.round_trip_us(len(self._nodes), self._team, self._links.own_impairments())
 
     def shut_down(self, now_us: int) -> None:
         """Take every link down for good, and account for the packets still queued or in flight."""

@@ -12,6 +12,7 @@ from netem.timing import HOUR_US, SECOND_US
 from netem.trace import team_contacts
 
 MAX_NODES = 255
+MAX_MTU = 65_000
 
 
 def _checked_netem(text: str) -> str:
@@ -60,7 +61,7 @@ class LinkSettings(Settings):
     netem: NetemText = ""
     pairs: tuple[PairSettings, ...] = Field(default=(), max_length=MAX_NODES * (MAX_NODES - 1))
     radio: str | None = None
-    mtu: int | None = Field(default=None, ge=32, le=65_000)
+    mtu: int | None = Field(default=None, ge=32, le=MAX_MTU)
     duty_cycle: float | None = Field(default=None, gt=0, le=1)
 
     @field_validator("radio")
@@ -129,18 +130,11 @@ class LinkSettings(Settings):
 
     def profile(self, nodes: int, step_us: int = SECOND_US) -> RadioProfile:
         radio = self.resolved_radio()
-        team = parse_netem(self.netem)
-        one_way_us = team.worst_delay_us
-        for pair in self.pairs:
-            own = parse_netem(pair.netem)
-            passage_us = own.rate.airtime_us(radio.mtu) if own.rate else 0
-            one_way_us = max(one_way_us, own.worst_delay_us + passage_us)
-        rate = team.rate or radio.rate
-        round_us = nodes * rate.airtime_us(radio.mtu) if rate else 0
+        pairs = [parse_netem(pair.netem) for pair in self.pairs]
         in_range = self.range_cells is not None
         return RadioProfile(
             mtu=radio.mtu,
-            round_trip_us=2 * one_way_us + round_us,
+            round_trip_us=radio.round_trip_us(nodes, parse_netem(self.netem), pairs),
             always_up=self.mean_gap == 0 and self.trace is None and not in_range,
             needs_positions=in_range,
             renew_us=self._renew_us(radio, step_us),
