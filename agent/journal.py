@@ -1,14 +1,16 @@
 """An agent's journal, from which it is rebuilt after a restart.
 
-Two files hold records of the form length (4 bytes), CRC-32 (4 bytes), msgpack. `.steps` only grows: a header,
-and then runs of steps. `.state` is replaced whole: one snapshot of the core. A record that a kill or a full disk
-cut short fails its check, and all before it stands.
+Three files hold records of the form length (4 bytes), CRC-32 (4 bytes), msgpack. `.steps` only grows: a header,
+and then runs of steps. `.state0` and `.state1` take turns to be overwritten with a snapshot of the core. A record
+that a kill or a full disk cut short fails its check, and all before it stands.
 """
 
 import contextlib
 import os
 import struct
 from collections.abc import Iterator
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -47,14 +49,20 @@ class Journal:
     def __init__(self, folder: Path, mission_id: str, core: Core, durable: bool) -> None:
         self._core, self._durable, self._folder = core, durable, folder
         name = f"{mission_id}-agent-{core.seat.agent}"
-        self._steps_path, self._state_path = folder / f"{name}.steps", folder / f"{name}.state"
+        self._steps_path = folder / f"{name}.steps"
+        self._state_paths = folder / f"{name}.state0", folder / f"{name}.state1"
+        self._serial = 0  # of the latest snapshot
         with self._errors():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._length = self._recover()
             self._steps = self._steps_path.open("ab", buffering=0)
-            self._steps.truncate(self._length)
+            for path in self._state_paths:
+                path.touch()
+            if self._steps.tell() > self._length:
+                self._steps.truncate(self._length)
             if not self._length:
                 self._append({"format": FORMAT})
+                self._sync_folder()
         self._written_step = core.step
 
     @contextlib.contextmanager
@@ -76,11 +84,13 @@ class Journal:
                 last = first + len(cells) - 1
                 core.log.cells[first : last + 1], core.log.looks[first : last + 1] = cells, looks
             length = end
-        saved = next((record for record, _ in _whole_records(self._state_path)), None)
-        if saved is None and self._state_path.exists():
-            raise OSError(f"{self._state_path.name} is damaged")
-        if saved is not None:
-            core.step, core.cell = saved["step"], saved["cell"]
+        snapshots = [record for path in self._state_paths for record, _ in islice(_whole_records(path), 1)]
+        second = self._state_paths[0]  # it is written to only once the other is whole
+        if not snapshots and second.exists() and second.stat().st_size:
+            raise OSError(f"both of its snapshots, such as {second.name}, are damaged")
+        if snapshots:
+            saved = max(snapshots, key=itemgetter("serial"))
+            self._serial, core.step, core.cell = saved["serial"], saved["step"], saved["cell"]
             core.restore(saved["state"])
         for step in range(core.step + 1, last + 1):
             if core.log.cells[step] != AWAY:
@@ -89,9 +99,14 @@ class Journal:
         return length
 
     def _append(self, value: object) -> None:
-        record = memoryview(_record(value))
-        while record:
-            record = record[self._steps.write(record) :]
+        record, written = _record(value), 0
+        try:
+            while written < len(record):
+                written += self._steps.write(record[written:])
+        except OSError:
+            self._steps.truncate(self._length)  # or a torn record would hide all that is written after it
+            raise
+        self._length += written
         if self._durable:
             os.fsync(self._steps.fileno())
 
@@ -104,14 +119,28 @@ class Journal:
                 self._append((steps.start, core.log.cells[steps], core.log.looks[steps]))
                 self._written_step = core.step
             if core.unsaved:
-                draft = self._state_path.with_suffix(".draft")
-                with draft.open("wb") as file:
-                    file.write(_record({"step": core.step, "cell": core.cell, "state": core.snapshot()}))
-                    if self._durable:
-                        file.flush()
-                        os.fsync(file.fileno())
-                draft.replace(self._state_path)
+                self._save_state()
                 core.unsaved = False
+
+    def _save_state(self) -> None:
+        """Overwrites the older snapshot in place. Renaming a draft would cost a flush to disk each time on ext4."""
+        core, serial = self._core, self._serial + 1
+        record = _record({"serial": serial, "step": core.step, "cell": core.cell, "state": core.snapshot()})
+        with self._state_paths[serial % 2].open("r+b") as file:
+            file.write(record)
+            if self._durable:
+                file.flush()
+                os.fsync(file.fileno())
+        self._serial = serial
+
+    def _sync_folder(self) -> None:
+        """A file's name is durable only once its folder is."""
+        if self._durable:
+            folder = os.open(self._folder, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
 
     def close(self) -> None:
         self._steps.close()
