@@ -33,6 +33,7 @@ class History:
         self.ledger = Ledger(agents)
         self.socket_counts: dict[str, int] = {}
         self.reported_steps = [0] * agents
+        self._settled_steps = [0] * agents  # up to here the trail cannot change any more
         self._lives = [""] * agents
         self._seen_events: dict[tuple[int, str], int] = {}
         self._counts: dict[tuple[int, str], dict[str, int]] = {}
@@ -40,16 +41,21 @@ class History:
     def question(self, agent: int, until: int, view: bool) -> dict[str, Any]:
         life = self._lives[agent]
         seen = self._seen_events.get((agent, life), 0)
-        return {"since": self.reported_steps[agent], "until": until, "life": life, "seen": seen, "view": view}
+        return {"since": self._settled_steps[agent], "until": until, "life": life, "seen": seen, "view": view}
 
-    def add(self, agent: int, report: dict[str, Any]) -> None:
-        life = report["life"]
-        steps = slice(self.reported_steps[agent] + 1, report["until"] + 1)
+    def add(self, agent: int, report: dict[str, Any], final: bool) -> None:
+        """Unless the agent stops here, its last step is asked for again: a window's close may yet bring a merge."""
+        life, since = report["life"], self._settled_steps[agent]
+        steps = slice(since + 1, report["until"] + 1)
+        self._settled_steps[agent] = report["until"] if final else max(since, report["until"] - 1)
         for name, values in report["trail"].items():
             if name not in self.trail:
                 self.trail[name] = np.full(self._shape, _BLANKS[values.dtype.kind], values.dtype)
             self.trail[name][agent, steps] = values
-        self.reported_steps[agent], self._lives[agent] = report["until"], life
+        self.reported_steps[agent], self._lives[agent] = (
+            max(self.reported_steps[agent], report["until"]),
+            life,
+        )
         first, events = report["first_event"], report["events"]
         self.events[agent] += events[max(0, self._seen_events.get((agent, life), 0) - first) :]
         self._seen_events[agent, life] = first + len(events)

@@ -31,6 +31,18 @@ def _folder() -> Path:
     return folder
 
 
+def _serve(session: "Session", request: bytes) -> dict[str, Any]:
+    try:
+        if not isinstance(keys := json.loads(request), dict):
+            raise InputError("a fault is a table of keys")
+        session.submit(keys).result(_TIMEOUT_SECONDS)
+    except (ValueError, RecursionError) as error:
+        return {"refused": str(error)}
+    except (RunError, TimeoutError) as error:
+        return {"failed": str(error) or "the run did not answer"}
+    return {"step": session.step}
+
+
 @contextlib.contextmanager
 def accept_faults(session: "Session") -> Iterator[str]:
     """Yields the run's name: this process's id, with a suffix if it has several runs."""
@@ -40,12 +52,7 @@ def accept_faults(session: "Session") -> Iterator[str]:
 
         def handle(self) -> None:
             if request := self.rfile.readline(_MAX_REQUEST_BYTES):
-                try:
-                    session.submit(json.loads(request)).result(_TIMEOUT_SECONDS)
-                    reply = {"step": session.step}
-                except (ValueError, RunError, TimeoutError) as error:
-                    reply = {"error": str(error) or "the run did not answer"}  # type: ignore[dict-item]
-                self.wfile.write(json.dumps(reply).encode())
+                self.wfile.write(json.dumps(_serve(session, request)).encode())
 
     main = threading.current_thread() is threading.main_thread()
     path = _folder() / (str(os.getpid()) if main else f"{os.getpid()}-{threading.get_native_id()}")
@@ -76,7 +83,10 @@ def send_fault(run: str | None, keys: dict[str, Any]) -> int:
         line.settimeout(2 * _TIMEOUT_SECONDS)
         line.connect(str(runs[run or next(iter(runs))]))
         line.sendall(json.dumps(keys).encode() + b"\n")
-        reply = json.loads(line.makefile().read() or '{"error": "the run is over"}')
-    if "error" in reply:
-        raise InputError(reply["error"])
+        with line.makefile() as answer:
+            reply = json.loads(answer.read() or '{"failed": "the run is over"}')
+    if "refused" in reply:
+        raise InputError(reply["refused"])
+    if "failed" in reply:
+        raise RunError(reply["failed"])
     return int(reply["step"])

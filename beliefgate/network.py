@@ -18,6 +18,7 @@ from broker.hub import RunError
 from broker.keys import key_path, read_key
 from broker.radio import Radio
 from broker.sockets import DEFAULT_PORT, Address
+from netem.inputs import InputError
 
 
 def connect(
@@ -43,6 +44,9 @@ class Network:
 
     def __init__(self, scenario: ScenarioLike = None, values: Mapping[str, Any] | None = None) -> None:
         self._scenario = load_scenario(scenario, values)
+        for fault in self._scenario.faults:
+            if fault.do in ("kill", "pause"):
+                raise InputError(f"faults: a Network does not start its nodes, so it cannot {fault.do} one")
         self._cancel = threading.Event()  # ends the wait for nodes
         self._leaving = False
         self._session: Session | None = None
@@ -73,6 +77,7 @@ class Network:
             session.watchers.append(self._watch)
             with contextlib.suppress(_Left):
                 session.advance_to(self._scenario.steps)
+            session.team.change(["down"])  # so that nothing is left in flight
             self.ledger = session.ledger() | session.history.socket_counts
             session.team.dismiss()
 
@@ -90,6 +95,8 @@ class Network:
             await self._serving
 
     def radio(self, node: int) -> Radio:
+        if node not in range(self._scenario.agents):
+            raise InputError(f"there is no node {node}; the nodes are 0 to {self._scenario.agents - 1}")
         return Radio(self._address, node, self._venue.keyring.key(node))
 
     async def inject(self, do: str, agents: list[int] | tuple[int, ...] = (), **keys: Any) -> None:

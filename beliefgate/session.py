@@ -77,6 +77,7 @@ class Session:
         self._schedule = deque(scenario.ordered_faults())
         self._requests: queue.SimpleQueue[tuple[dict[str, Any], Future[None]]] = queue.SimpleQueue()
         self._collected_us = 0
+        self._closed = False
         self._result: Result | None = None
         with contextlib.ExitStack() as stack:
             self._journalled = journal or realtime or any(fault.do == "restart" for fault in scenario.faults)
@@ -107,6 +108,10 @@ class Session:
         if self._cancel is not None and self._cancel.is_set():
             raise RunError("the run was cancelled")
 
+    def _check_running(self) -> None:
+        if self._result is not None or self._closed:
+            raise RunError("the run is over")
+
     def __enter__(self) -> Self:
         return self
 
@@ -117,9 +122,15 @@ class Session:
 
     def close(self) -> None:
         """Ends every process."""
+        self._closed = True
         self._resources.close()
-        while not self._requests.empty():
-            self._requests.get()[1].set_exception(RunError("the run is over"))
+        self._turn_requests_down()
+
+    def _turn_requests_down(self) -> None:
+        with contextlib.suppress(queue.Empty):
+            while True:
+                if (future := self._requests.get_nowait()[1]).set_running_or_notify_cancel():
+                    future.set_exception(RunError("the run is over"))
 
     @property
     def step(self) -> int:
@@ -134,7 +145,9 @@ class Session:
             raise InputError(
                 f"cannot advance to step {step}: the run is at {self.step} of {self.scenario.steps}"
             )
-        until_us = min(step * self.scenario.step_us - 1, self._end_us)
+        self._play_to(min(step * self.scenario.step_us - 1, self._end_us))
+
+    def _play_to(self, until_us: int) -> None:
         while not self._play(until_us, NEVER):
             pass
 
@@ -166,8 +179,7 @@ class Session:
     def _play(self, until_us: int, rounds: int) -> bool:
         """Plays up to the next fault or watch at most. Says whether that is `until_us`, or the mission is done."""
         team, schedule, step_us = self.team, self._schedule, self.scenario.step_us
-        if self._result is not None:
-            raise RunError("the run is over")
+        self._check_running()
         while schedule and (schedule[0].at - 1) * step_us - 1 <= team.now_us < until_us:
             self._apply(schedule.popleft(), scheduled=True)
         stop_us = min(until_us, (schedule[0].at - 1) * step_us - 1 if schedule else NEVER)
@@ -195,21 +207,36 @@ class Session:
                 self.team.change(["leave", agent])
         while not self._requests.empty():
             keys, future = self._requests.get()
+            if not future.set_running_or_notify_cancel():
+                continue
             try:
-                self.inject(**keys)
+                self._inject(keys)
                 future.set_result(None)
             except InputError as error:
                 future.set_exception(error)
+            except BaseException:
+                future.set_exception(RunError("the run has failed"))
+                raise
 
     def finish(self) -> Result:
         """Plays to the end, and returns the result."""
         if self._result is None:
             self.advance_to(self.scenario.steps)
+        return self.stop()
+
+    def stop(self) -> Result:
+        """Ends the run with the step that is under way, or between two steps with the next. Returns the result."""
+        if self._result is None:
+            step_us = self.scenario.step_us
+            last_us = ((self.team.now_us + 1) // step_us + 1) * step_us - 1
+            if not (self.realtime or self.team.done or self.team.now_us >= self._end_us):
+                # Closing takes an instant, which must not be the start of a further step.
+                self._play_to(last_us - 1 if last_us < self._end_us else self._end_us)
             steps, team = self.step, self.team
             team.gather()
             team.change(["down"])  # contacts that are under way end as at the close of a window
             team.advance(team.now_us + 1, NEVER)
-            self._collect(steps, self.health.live(), view=True)
+            self._collect(steps, self.health.live(), view=True, final=True)
             team.dismiss()
             self._result = summarise(self.scenario, self.brief, self.history, steps, self.realtime)
         return self._result
@@ -224,8 +251,14 @@ class Session:
 
     def inject(self, do: str, agents: list[int] | tuple[int, ...] = (), **keys: Any) -> None:
         """Lands a fault now. The arguments are the keys of `[[faults]]`; `sender` and `receiver` are from and to."""
+        self._inject({"do": do, "agents": agents} | keys)
+
+    def _inject(self, keys: dict[str, Any]) -> None:
+        self._check_running()
+        if "at" in keys:
+            raise InputError("an injected fault lands now, and takes no at: advance to its step first")
         try:
-            fault = Fault.model_validate({"at": self.step + 1, "do": do, "agents": agents} | keys)
+            fault = Fault.model_validate(keys | {"at": self.step + 1})
         except ValidationError as error:
             raise InputError(explain(error, Fault)) from None
         if fault.do == "restart" and not self._journalled:
@@ -236,6 +269,8 @@ class Session:
         """`inject`, from another thread, into a run on the wall clock."""
         future: Future[None] = Future()
         self._requests.put((keys, future))
+        if self._closed:
+            self._turn_requests_down()
         return future
 
     def _apply(self, fault: Fault, scheduled: bool) -> None:
@@ -251,7 +286,7 @@ class Session:
         match fault.do:
             case "kill" | "pause":
                 live = [agent for agent in fault.agents if self.health.agents[agent] == ALIVE]
-                self._collect(self.step, live, view=True)
+                self._collect(self.step, live, view=True, final=True)
                 for agent in fault.agents:
                     (team.kill if fault.do == "kill" else team.pause)(agent)
                     team.change(["leave", agent])
@@ -278,14 +313,14 @@ class Session:
 
     def collect(self, view: bool = False) -> History:
         """Brings `history` up to now: whole steps, events and the ledger; and the beliefs, if `view`."""
-        if self._result is None:
+        if self._result is None and not self._closed:
             self._collect((self.team.now_us + 1) // self.scenario.step_us, self.health.live(), view)
         return self.history
 
-    def _collect(self, until: int, agents: list[int], view: bool) -> None:
+    def _collect(self, until: int, agents: list[int], view: bool, final: bool = False) -> None:
         history, self._collected_us = self.history, self.team.now_us
         for agent, report in self.team.ask({a: history.question(a, until, view) for a in agents}).items():
-            history.add(agent, report)
+            history.add(agent, report, final)
         history.add_state(self.team.state())
 
     def _merges(self, agent: int) -> int:

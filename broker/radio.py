@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections import deque
+import time
+from collections import Counter, deque
 from types import TracebackType
 from typing import Any, Self
 
@@ -10,18 +11,20 @@ from broker.client import Client, Welcome, as_signals
 from broker.hub import RunError
 from broker.keys import Key
 from broker.sockets import Address
-from broker.wire import HEARTBEAT_SECONDS
+from broker.wire import ABSENT_SECONDS, HEARTBEAT_SECONDS
 from netem.inputs import InputError
+from netem.ledger import MAX_LABEL_CHARS
+from netem.settings import MAX_MTU
 
-_MAX_WAITING_PACKETS = 100_000
+_MAX_WAITING_PACKETS = 10_000  # from each sender, so that a flood costs only its own packets
 
 
 class Radio:
-    """One node of a broker that runs on the wall clock. Use it with `async with`, which waits for the whole team.
+    """One node of a broker that runs on the wall clock. Use it with `async with`, which waits until it has joined.
 
     Attributes:
         peers: the nodes that are linked to this one now.
-        overflowed: packets that were dropped here because 100,000 were waiting for `receive`.
+        overflowed: packets that were dropped here, because too many were waiting for `receive`.
     """
 
     def __init__(self, address: str, node: int, key: Key) -> None:
@@ -29,7 +32,9 @@ class Radio:
         self.peers: tuple[int, ...] = ()
         self.overflowed = 0
         self._packets: deque[tuple[int, bytes]] = deque()
-        self._started = False
+        self._waiting: Counter[int] = Counter()  # by sender
+        self._joined = False
+        self._lost = False  # the broker went silent, so the peers must be learned afresh if it comes back
         self._changed = asyncio.Event()
 
     async def __aenter__(self) -> Self:
@@ -37,7 +42,7 @@ class Radio:
         self._listener = asyncio.create_task(self._listen())
         self._listener.add_done_callback(lambda _: self._changed.set())
         try:
-            while not self._started:
+            while not self._joined:
                 await self._change()
         except BaseException:
             await self.__aexit__(None, None, None)
@@ -47,19 +52,29 @@ class Radio:
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        self._joined, self.peers = False, ()
         self._listener.cancel()
         with contextlib.suppress(asyncio.CancelledError, RunError, InputError):
             await self._listener
         self._client.close()
 
-    def send(self, packet: bytes, kind: str = "data") -> None:
-        """Broadcasts to whoever is linked now. The ledger counts its bytes under `kind`."""
-        self._client.transmit([(kind, [bytes(packet)])])
+    def send(self, packet: bytes, kind: str = "data") -> bool:
+        """Broadcasts to whoever is linked now. The ledger counts its bytes under `kind`.
+
+        False if the broker could not be handed it: there is none, or this node sends faster than it reads.
+        """
+        data = memoryview(packet).tobytes()
+        if len(data) > MAX_MTU:
+            raise InputError(f"a packet of {len(data):,} bytes is past the largest MTU, {MAX_MTU:,}")
+        if not self._joined:
+            raise RunError("a Radio can send only inside its `async with`")
+        return bool(self._client.transmit([(kind[:MAX_LABEL_CHARS], [data])]))
 
     async def receive(self) -> tuple[int, bytes]:
         """The next packet and its sender. Raises `EOFError` once the broker has stopped."""
         while not self._packets:
             await self._change()
+        self._waiting[self._packets[0][0]] -= 1
         return self._packets.popleft()
 
     async def linked(self) -> tuple[int, ...]:
@@ -70,34 +85,42 @@ class Radio:
 
     async def _change(self) -> None:
         if self._listener.done():
-            self._listener.result()
-            raise EOFError("the broker has stopped")
+            if not self._listener.cancelled():
+                self._listener.result()
+            raise EOFError("the broker has stopped, or this radio is closed")
         self._changed.clear()
         await self._changed.wait()
 
     async def _listen(self) -> None:
         client = self._client
         while all(map(self._handle, client.messages())):
-            for inbox in client.deliveries():
-                arrived = [(sender, packet) for sender, packets in inbox for packet in packets]
-                room = _MAX_WAITING_PACKETS - len(self._packets)
-                self._packets += arrived[:room]
-                self.overflowed += max(0, len(arrived) - room)
-            self._changed.set()
+            self._take_deliveries()
+            if time.monotonic() - client.heard_at > ABSENT_SECONDS and self.peers:
+                self.peers, self._lost = (), True
             client.beat()
             await client.waiter.wait(HEARTBEAT_SECONDS)
+        self._take_deliveries()
+        self.peers = ()
+
+    def _take_deliveries(self) -> None:
+        for inbox in self._client.deliveries():
+            for sender, packets in inbox:
+                kept = packets[: _MAX_WAITING_PACKETS - self._waiting[sender]]
+                self._packets += [(sender, packet) for packet in kept]
+                self._waiting[sender] += len(kept)
+                self.overflowed += len(packets) - len(kept)
+        self._changed.set()
 
     def _handle(self, fields: list[Any]) -> bool:
         match fields:
-            case ["who"]:
-                self.peers = ()
+            case ["who" | "tick" as kind, *_] if kind == "who" or self._lost:
+                self.peers, self._lost = (), False
                 self._client.join(None)
             case ["welcome", *terms]:
                 if not Welcome(*terms).realtime:
                     raise InputError("a Radio needs a broker on the wall clock: start it with --realtime")
                 self._client.tell("ready")
-            case ["start", *_]:
-                self._started = True
+                self._joined = True
             case ["turn", _, _, signals, *_] if signals:
                 self.peers = as_signals(signals)[-1][1]
             case ["ask", serial, *_]:
