@@ -1,0 +1,1 @@
+"""Seeded random scenarios and faults, checked against what must hold whatever breaks."""
