@@ -80,7 +80,8 @@ def byte_size(count: float) -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{share:.2%}" if 0.995 < share < 0.99995 else f"{share:.0%}"
+    """Only a true 100% shows as that."""
+    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 _COLUMNS: tuple[tuple[str, tuple[str, str], Callable[[float], str]], ...] = (
@@ -90,10 +91,10 @@ _COLUMNS: tuple[tuple[str, tuple[str, str], Callable[[float], str]], ...] = (
     ("found_step", ("steps", "find"), "{:.0f}".format),
     ("team_knows_step", ("to:", "know"), "{:.0f}".format),
     ("radio_bytes", ("radio:", "in all"), byte_size),
-    ("radio_bytes_to_discovery", ("", "to find"), byte_size),
+    ("radio_bytes_to_discovery", ("", "before"), byte_size),
     ("socket_bytes", ("socket", "in all"), byte_size),
     ("gate_saving", ("gate", "in all"), _percent),
-    ("gate_saving_to_discovery", ("saves:", "to find"), _percent),
+    ("gate_saving_to_discovery", ("saves:", "before"), _percent),
 )
 _LEGEND = """\
 Under each mean is its 95% interval.
@@ -101,7 +102,7 @@ quality      mean belief on the target's cell; 1 is best
 surprise     mean -log2 of that belief; lower is better, and overconfidence costs
 found, find  share of runs in which an agent saw the target, and at which step
 know         step at which every agent is half sure of it; never counts as {steps:,}
-radio        bytes sent on the air: in the whole run, and up to the find
+radio        bytes sent on the air: in the whole run, and before the find
 socket       TCP payload on the broker's radio port, both ways
 gate saves   radio bytes saved against the same policy with no gate"""
 
@@ -113,7 +114,8 @@ def _cell(key: str, estimate: "Estimate | None", show: Callable[[float], str]) -
         return show(estimate.value), ""
     if key == "found_share":
         return show(estimate.value), f"{100 * estimate.low:.0f}-{100 * estimate.high:.0f}"
-    return show(estimate.value), f"±{show((estimate.high - estimate.low) / 2)}"
+    half = float(f"{(estimate.high - estimate.low) / 2:.2g}")
+    return show(estimate.value), f"±{show(half)}"
 
 
 def comparison_text(comparison: "Comparison") -> str:

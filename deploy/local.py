@@ -47,7 +47,7 @@ class LocalCrew:
 
     def __init__(self) -> None:
         self.check: Callable[[], None] = lambda: None
-        self.pids: dict[str, int | None] = {}  # of those that are alive, or about to be
+        self.pids: dict[str, int] = {}  # of those that are alive
         self._doomed: set[str] = set()
         self._failures: dict[str, tuple[bool, str]] = {}
         self._deaths: dict[str, str] = {}
@@ -108,10 +108,12 @@ class LocalCrew:
             self._deaths[name] = f"exited with status {status}"
 
     def _start(self, name: str, orders: dict[str, Any]) -> None:
-        self.pids[name] = None
         self._failures.pop(name, None)
         self._deaths.pop(name, None)
         self._order("start", name, orders)
+        while name not in self.pids and name not in self._deaths:
+            self._listen(0.05)
+            self.check()
 
     def _kill(self, names: list[str]) -> None:
         """Returns once they are gone."""

@@ -1,0 +1,47 @@
+import json
+
+import pytest
+
+import beliefgate
+
+SMALL = {"world.size": 25, "steps": 150, "link.mean_gap": 5}
+
+
+def test_rows_share_seeds_and_the_gates_saving_is_against_its_twin():
+    table = beliefgate.compare(
+        SMALL, policies=["eg-kl", "vw-kl-r"], seeds=3, targets=["stationary", "corner"], in_process=True
+    )
+    assert list(table.rows) == ["eg-kl, no gate", "eg-kl", "vw-kl-r", "silent"]
+    assert len({tuple((run["seed"], run["contacts"]) for run in runs) for runs in table.runs.values()}) == 1
+    spent = {name: sum(run["radio_bytes"] for run in runs) for name, runs in table.runs.items()}
+    saving = table.rows["eg-kl"]["gate_saving"]
+    assert saving.low < saving.value == pytest.approx(1 - spent["eg-kl"] / spent["vw-kl-r"])
+    assert spent["silent"] == 0
+    assert table.rows["vw-kl-r"]["gate_saving"] is None
+
+
+def test_a_team_that_never_knows_counts_as_the_whole_run():
+    table = beliefgate.compare({"steps": 2}, policies=["arith"], seeds=1, in_process=True)
+    assert table.rows["arith"]["team_knows_step"] == (2, None, None)
+    assert table.rows["arith"]["found_step"] is None
+
+
+def test_the_scenarios_own_policy_gets_a_row():
+    table = beliefgate.compare(SMALL | {"search.policy": "geom", "steps": 10}, seeds=1, in_process=True)
+    assert table.runs["geom"][0]["policy"] == "geom"
+
+
+def test_the_command_runs_real_processes_and_ends_with_a_table_that_fits_a_terminal(cli):
+    words = [
+        "compare",
+        "--seeds",
+        2,
+        *(word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")),
+    ]
+    text = cli(*words).stdout
+    assert max(map(len, text.splitlines())) <= 80
+    assert text.rstrip().endswith("─")
+    assert all(word in text for word in ("silent", "eg-tdp", "no gate", "2 seeds", "±", "socket"))
+    figures = json.loads(cli(*words, "--policy", "arith,search.codec=zlib", "--json").stdout)["rows"]
+    row = figures["arith,search.codec=zlib"]
+    assert row["socket_bytes"]["value"] > 3 * row["radio_bytes"]["value"] > 0
