@@ -14,6 +14,7 @@ from agent.grid import make_grid
 from agent.journal import Journal
 from agent.platform import PlatformBody
 from agent.plugins import load
+from agent.sketch import sketch
 from broker.hub import Hub
 from broker.turns import Inbox, Reply, Signal
 from netem.medium import NEVER
@@ -99,7 +100,7 @@ class Member:
             self._reported_events = seen
         since = question.get("since", 0)
         until = max(since, min(question.get("until", 0), max(self.due_step, core.step)))
-        steps = slice(since + 1, until + 1)
+        steps, block = slice(since + 1, until + 1), question.get("sketch")
         return {
             "life": self._life,
             "until": until,
@@ -110,6 +111,7 @@ class Member:
             "events": list(core.events),
             "counts": {**core.counts, "handed_bytes": self._handed_bytes},
             "view": core.view() if question.get("view") else None,
+            "sketch": sketch(core.view().reshape(-1, core.seat.cols), block) if block else None,
         }
 
     def close(self) -> None:

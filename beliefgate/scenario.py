@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, get_args
 from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from agent.brief import Brief
+from agent.evidence.settings import check_size
 from agent.plugins import is_plugin
 from agent.search.policies import POLICIES
 from agent.search.settings import SearchSettings
@@ -28,6 +29,8 @@ class SweepSettings(Settings):
 
     trials: int = Field(30, ge=1, le=1_000_000, strict=True)
     axes: dict[str, list[Any]] = Field(default_factory=dict)
+    independent: tuple[str, ...] = ()  # axes whose values each get seeds of their own
+    report: str | None = None  # a chapter that the report adds, such as "paper"
 
     @field_validator("axes", mode="before")
     @classmethod
@@ -112,6 +115,8 @@ class Scenario(Settings):
                 raise InputError(
                     f"agents² × cells is past the limit of {MAX_HELD_CELLS:,}: shrink the team or grid"
                 )
+            if shares == "evidence":
+                check_size(self.search.motion, self.agents, shape[0] * shape[1])
         link = self.effective_link()
         link.check_team(self.agents)
         # In virtual time nothing but the radio takes time. On the wall clock, sockets and processors do too.

@@ -158,13 +158,6 @@ class Hub:
                 self._tell_medium(at_us, change)
                 kept = [old for old in self._standing if change != ["heal"] or old[0] == "netem"]
                 self._standing = [*kept, change]
-                if change[0] == "netem":
-                    link = self._link.model_copy(update={"netem": change[1]})
-                    whole_team = change[2:] == [None, None] and all(old[2:] == [None, None] for old in kept)
-                    round_trip_us = link.profile(self._nodes).round_trip_us
-                    self.round_trip_us = (
-                        round_trip_us if whole_team else max(round_trip_us, self.round_trip_us)
-                    )
 
     def resume_at(self, now_us: int) -> None:
         """Takes over a mission on the wall clock that has gone on without a broker."""
@@ -183,6 +176,7 @@ class Hub:
                 self.medium.heal(at_us)
             case ["netem", text, sender, receiver]:
                 self.medium.set_netem(at_us, text, sender, receiver)
+                self.round_trip_us = self.medium.round_trip_us()
 
     def _start_medium(self) -> None:
         at_us, self._down = self._changed_us, False

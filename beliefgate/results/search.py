@@ -67,6 +67,9 @@ def _contacts(history: History) -> dict[str, Any]:
     gates: list[dict[int, bool]] = [
         {e[1]: e[4] for e in events if e[0] == "contact"} for events in history.events
     ]
+    learned = sum(
+        len({e[1] for e in events if e[0] == "learned"}) for events in history.events
+    )  # steps with news
     merges = due = whole = 0
     disputed = set()
     for events in history.events:
@@ -82,10 +85,26 @@ def _contacts(history: History) -> dict[str, Any]:
                     if is_open is False:
                         disputed.add(tag)
     return {
-        "merges": merges / len(gates),
+        "merges": (merges + learned) / len(gates),
         "maps_whole_share": whole / due if due else None,
         "gate_disagreements": len(disputed),
     }
+
+
+def _exploitation(history: History, steps: int) -> dict[str, Any]:
+    """When a gate first opened, and the share of agents' steps spent with it open. None without a gate."""
+    openings, open_steps, gated = [], 0, False
+    for events in history.events:
+        was_open = False
+        for event in events:
+            if event[0] == "contact" and event[3] is not None:
+                gated, step, is_open = True, event[1], event[4]
+                if is_open != was_open:
+                    open_steps += max(0, steps - step) * (1 if is_open else -1)
+                    openings += [step] * is_open
+                    was_open = is_open
+    share = open_steps / (max(steps, 1) * len(history.events)) if gated else None
+    return {"gate_opened_step": min(openings, default=None), "gate_open_share": share}
 
 
 def summarise(brief: Brief, history: History, steps: int) -> dict[str, Any]:
@@ -98,5 +117,6 @@ def summarise(brief: Brief, history: History, steps: int) -> dict[str, Any]:
             else _without_truth(brief, history)
         ),
         **_contacts(history),
+        **_exploitation(history, steps),
         "repair_bytes": by_kind.get("ask", 0) + by_kind.get("repair", 0),
     }
