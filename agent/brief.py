@@ -6,6 +6,7 @@ from typing import Any, Self
 from agent.arrays import Array, pack, unpack
 from agent.search.settings import SearchSettings
 from agent.settings import SensorSettings, WorldSettings
+from agent.survey.settings import SurveySettings
 from netem.inputs import Settings
 from netem.settings import RadioProfile
 
@@ -13,6 +14,7 @@ _TABLES: dict[str, type[Settings]] = {
     "world": WorldSettings,
     "sensor": SensorSettings,
     "search": SearchSettings,
+    "survey": SurveySettings,
 }
 
 
@@ -32,6 +34,7 @@ class Brief:
     world: WorldSettings
     sensor: SensorSettings
     search: SearchSettings
+    survey: SurveySettings
     files: dict[str, Array]  # the content of the scenario's files: "prior", "free", "track", "field"
 
     def to_bytes(self) -> bytes:

@@ -6,6 +6,7 @@ from agent.brief import Brief
 from agent.member import build_members, play
 from agent.plugins import is_plugin
 from agent.settings import SensorSettings, WorldSettings
+from agent.survey.settings import SurveySettings
 from broker.hub import Hub
 from netem.settings import LinkSettings
 
@@ -14,14 +15,15 @@ _warmed: set[str] = set()
 
 
 def warm_up(brief: Brief) -> None:
-    """Plays a tiny mission of the same kind, with contacts that span steps. It runs none of the user's code."""
+    """Plays a tiny mission of the same kind, with lasting contacts. It runs none of the user's code."""
     policy = "eg-tdp" if is_plugin(brief.search.policy) else brief.search.policy
     plain = {part: None for part in ("gate", "fusion", "planner") if is_plugin(getattr(brief.search, part))}
     search = brief.search.model_copy(update={"policy": policy, "threshold": 2.0, **plain})
     kind = repr((brief.mission, brief.world.target, search))
     if kind in _warmed:
         return
-    link = LinkSettings(mean_gap=0, netem="delay 600ms")
+    # A survey's agents reach all their kernels only when they plan together, which a delay rules out.
+    link = LinkSettings(mean_gap=0, netem="delay 600ms" if brief.mission == "search" else "")
     tiny = dataclasses.replace(
         brief,
         steps=_STEPS,
@@ -32,6 +34,7 @@ def warm_up(brief: Brief) -> None:
         world=WorldSettings(target=brief.world.target),
         sensor=SensorSettings(),
         search=search,
+        survey=SurveySettings(bandit_share=1.0),
         files={},
     )
     members = build_members(tiny, range(2))

@@ -12,8 +12,10 @@ from agent.plugins import is_plugin
 from agent.search.policies import POLICIES
 from agent.search.settings import SearchSettings
 from agent.settings import SensorSettings, WorldSettings
+from agent.survey.settings import SurveySettings
 from beliefgate.faults import Fault, Health
 from beliefgate.maps import load_world
+from beliefgate.survey_field import load_field
 from netem.inputs import InputError, Settings
 from netem.settings import LinkSettings
 
@@ -22,6 +24,7 @@ MAX_STEPS = 2_000_000
 MAX_AGENT_STEPS = 50_000_000
 MAX_HELD_CELLS = 500_000_000  # at a merge every agent holds every map: agents² × cells
 MAX_FAULTS = 10_000
+SURVEY_STEPS, SURVEY_SIZE = 50_000, (10, 10)
 
 
 class SweepSettings(Settings):
@@ -46,14 +49,25 @@ class Scenario(Settings):
     steps: int = Field(2500, ge=1, le=MAX_STEPS, strict=True)
     agents: int = Field(3, ge=1, le=MAX_AGENTS, strict=True)
     step_seconds: float = Field(1.0, ge=0.001, le=86_400, strict=True)
-    mission: Literal["search"] = "search"
+    mission: Literal["search", "survey"] = "search"
     platform: str | None = None
     world: WorldSettings = WorldSettings()
     sensor: SensorSettings = SensorSettings()
     search: SearchSettings = SearchSettings()
+    survey: SurveySettings = SurveySettings()
     link: LinkSettings = LinkSettings()
     faults: tuple[Fault, ...] = Field((), max_length=MAX_FAULTS)
     sweep: SweepSettings = SweepSettings()
+
+    @model_validator(mode="after")
+    def _use_survey_defaults(self) -> Self:
+        """A survey needs many looks at every cell, so by default it has fewer cells and more steps than a search."""
+        if self.mission == "survey" and "steps" not in self.model_fields_set:
+            vars(self)["steps"] = SURVEY_STEPS  # past the frozen model, and without counting as given
+        if self.mission == "survey" and "size" not in self.world.model_fields_set:
+            vars(self)["world"] = self.world.model_copy()
+            vars(self.world)["size"] = SURVEY_SIZE
+        return self
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -108,8 +122,10 @@ class Scenario(Settings):
 
     def brief(self, *, realtime: bool = False, audit: bool = False) -> Brief:
         """Reads the scenario's files, and makes the last checks that need them."""
-        shape, files = load_world(self.world, self.agents)
-        if self.mission == "search":
+        if self.mission == "survey":
+            shape, files = load_field(self.survey, self.world, self.agents)
+        else:
+            shape, files = load_world(self.world, self.agents)
             shares = self.search.resolve_policy().shares
             if self.agents**2 * shape[0] * shape[1] > MAX_HELD_CELLS and shares == "maps":
                 raise InputError(
@@ -134,6 +150,7 @@ class Scenario(Settings):
             world=self.world,
             sensor=self.sensor,
             search=self.search,
+            survey=self.survey,
             files=files,
         )
 
