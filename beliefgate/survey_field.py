@@ -25,7 +25,9 @@ def _read_means(survey: SurveySettings, world: WorldSettings) -> dict[str, Array
     return {"field": means}
 
 
-def load_field(survey: SurveySettings, world: WorldSettings, agents: int) -> tuple[tuple[int, int], dict[str, Array]]:
+def load_field(
+    survey: SurveySettings, world: WorldSettings, agents: int
+) -> tuple[tuple[int, int], dict[str, Array]]:
     """The grid's shape, and "field" if the means come from a file."""
     for key in ("prior", "obstacles", "track"):
         if getattr(world, key) is not None:
@@ -35,7 +37,9 @@ def load_field(survey: SurveySettings, world: WorldSettings, agents: int) -> tup
     if agents > rows * cols:
         raise InputError(f"the field has {rows * cols} cells, too few for {agents} agents")
     if agents**2 * rows * cols > MAX_HELD_COUNTS:
-        raise InputError(f"agents² × cells is past a survey's limit of {MAX_HELD_COUNTS:,}: shrink the team or grid")
+        raise InputError(
+            f"agents² × cells is past a survey's limit of {MAX_HELD_COUNTS:,}: shrink the team or grid"
+        )
     if not files and (survey.interesting or 0) > rows * cols:
         raise InputError(f"survey.interesting is {survey.interesting}, but the field has {rows * cols} cells")
     if world.starts is not None:

@@ -54,7 +54,9 @@ def log_mixture(looks: float, hits: float, mean: float) -> float:
 def radius(rule: Any, looks: int) -> float:
     """The paper's half-width U; or, for the mixture, a half-width that holds its whole interval."""
     if rule.paper:
-        return 2 * math.sqrt((2 * math.log(math.log2(2 * looks)) + math.log(12) + rule.log_odds) / (2 * looks))
+        return 2 * math.sqrt(
+            (2 * math.log(math.log2(2 * looks)) + math.log(12) + rule.log_odds) / (2 * looks)
+        )
     return math.sqrt((0.5 * math.log(looks) + math.log(4) + rule.log_odds) / (2 * looks))
 
 

@@ -19,7 +19,7 @@ from agent.direct import direct
 from agent.draws import uniform
 from agent.jit import inline_kernel, kernel
 from agent.survey.bounds import UNLABELLED
-from agent.survey.tally import CLOSED, Tally, along_snake, is_whole, set_rank
+from agent.survey.tally import CLOSED, Tally, along_snake, is_whole, set_rank, wide
 
 _UNDIVIDED, _TOGETHER, _OWN_SHARE, _ALL_THE_REST = range(4)
 _PATIENCE = 4  # an agent is left out of a division after this many rounds of hearing the others but not of it
@@ -41,7 +41,9 @@ def _allow(tally: Tally, mode: int, share: int, shares: int) -> None:
     for place in range(cells.size):
         cell = along_snake(tally.rule[0].cols, place)
         held = cells[cell]
-        held.allowed = held.label == UNLABELLED and share * unlabelled <= passed * shares < (share + 1) * unlabelled
+        held.allowed = (
+            held.label == UNLABELLED and share * unlabelled <= passed * shares < (share + 1) * unlabelled
+        )
         passed += held.label == UNLABELLED
         state.open += held.allowed
         ranks[leaves + cell] = held.score if held.allowed else CLOSED
@@ -63,17 +65,21 @@ def _divide(tally: Tally, linked: bool) -> bool:
         share += at_work and agent < rule.agent
         crew += at_work
         others_are_looking |= agent != rule.agent and peer.last_look == state.step
-    whole, first = np.int64(1), np.int64(0)
+    whole, first = wide(1), wide(0)
     if together:
         if state.mode != _TOGETHER:
-            _allow(tally, np.int64(_TOGETHER), first, whole)
+            _allow(tally, wide(_TOGETHER), first, whole)
         return True
     if state.hearings != state.divided_hearings or state.mode < _OWN_SHARE:
         if state.mode != _OWN_SHARE or state.labelled != state.divided_labels or crew != state.divided_crew:
-            _allow(tally, np.int64(_OWN_SHARE), share, crew)
-        state.divided_hearings, state.divided_labels, state.divided_crew = state.hearings, state.labelled, crew
+            _allow(tally, wide(_OWN_SHARE), share, crew)
+        state.divided_hearings, state.divided_labels, state.divided_crew = (
+            state.hearings,
+            state.labelled,
+            crew,
+        )
     if not state.open and state.mode == _OWN_SHARE and (rule.pooling or not (linked and others_are_looking)):
-        _allow(tally, np.int64(_ALL_THE_REST), first, whole)
+        _allow(tally, wide(_ALL_THE_REST), first, whole)
     return False
 
 
@@ -118,7 +124,9 @@ def _is_heads(rule: Any, step: int) -> bool:
 
 
 @kernel
-def shortlist(tally: Tally, plan: Array, found: Array, step: int, cell: int, linked: bool) -> tuple[int, int, int]:
+def shortlist(
+    tally: Tally, plan: Array, found: Array, step: int, cell: int, linked: bool
+) -> tuple[int, int, int]:
     """Starts a plan in which everyone stays. Returns the crew's size, its movers and the cells `found` for them.
 
     An agent that is on a cell which is wanted stays there, which no other matching betters. If this agent is such a
@@ -192,9 +200,9 @@ _shortlist = direct(shortlist)
 class Planner:
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
-        self._agent, self._cols, self._pooling, self._stepwise = tally.rule[
-            ["agent", "cols", "pooling", "stepwise"]
-        ].item()
+        rule = tally.rule[0]
+        self._agent, self._cols = int(rule["agent"]), int(rule["cols"])
+        self._pooling, self._stepwise = bool(rule["pooling"]), bool(rule["stepwise"])
         self._plan = np.zeros((3, tally.peers.size), np.int64)
         self._found = np.zeros(max(tally.cells.size, tally.peers.size), np.int64)
 
@@ -212,5 +220,6 @@ class Planner:
             plan[GOALS][plan[MOVERS][matched]] = found[targets]
         member = self._agent if crew > 1 else 0
         if self._stepwise:
-            return _walk(*plan[:MOVERS, :crew].tolist(), self._cols, self._pooling)[member]
+            places, goals = plan[:MOVERS, :crew].tolist()
+            return _walk(places, goals, self._cols, self._pooling)[member]
         return int(plan[GOALS, member])

@@ -25,7 +25,11 @@ from agent.survey.tally import LABEL_STAMP, LABELLED, MAX_SPANS, make_tally, tak
 from agent.survey.wire import ASKED, EARLY, LACKING, READ, SLACK_BYTES, read_packets, write_counts, write_news
 
 _take_step, _read_packets, _write_news, _write_counts = (
-    direct(take_step), direct(read_packets), direct(write_news), direct(write_counts))
+    direct(take_step),
+    direct(read_packets),
+    direct(write_news),
+    direct(write_counts),
+)
 
 _INTACT = {RESIDUE}
 _TRIES = 8
@@ -99,15 +103,19 @@ class Surveyor(Core):
         opening = self._opened and bool(self.peers)
         speaking = opening or (step > self._sent_step and now_us >= self._speak_us and bool(self.peers))
         if speaking:
-            # A lasting link that has just failed every try gets one, not all of them again at each step.
-            self._tries_left = 1 if self._lacking and not self._tries_left and not opening else _TRIES
+            if opening or not (self._lacking and self._tries_left):
+                # A lasting link that has just failed every try gets one, not all of them again at each step.
+                self._tries_left = 1 if self._lacking and not opening else _TRIES
+                self._ask_us = now_us + self.retry_us
             self._since_step = step - 2 * self.retry_us // seat.step_us
-            self._ask_us = self._speak_us = now_us + self.retry_us
+            self._speak_us = now_us + self.retry_us
             self._lacking, self._greeting, self._opened = True, opening, False
         asked = self._read(now_us) if self._packets or (speaking and self.retry_us > seat.slack_us) else False
         if not self.peers:
             # Alone it labels at most a cell a step, and the driver must hear at once when it is done.
-            self.deadline_us = self.next_step_us(now_us) + max(self._size - self._labelled - 1, 0) * seat.step_us
+            self.deadline_us = (
+                self.next_step_us(now_us) + max(self._size - self._labelled - 1, 0) * seat.step_us
+            )
             return
         if speaking:
             self._speak(opening)

@@ -7,7 +7,8 @@ nothing; and it follows from the origin's own log alone, so a restart from the j
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,10 +21,13 @@ from agent.survey.settings import MethodSettings
 LOOKS, HITS, LABEL_STAMP, COUNT_STAMP = range(4)
 MAX_SPANS = 256
 CLOSED = -math.inf  # the rank of a cell that is not to be visited
+wide: Callable[[Any], Any] = np.int64  # for a constant or an int32, which would have its callee compiled again
 
 
 def _record(**names_by_type: str) -> np.dtype[np.void]:
-    return np.dtype([(name, kind) for kind, names in names_by_type.items() for name in names.split()], align=True)
+    return np.dtype(
+        [(name, kind) for kind, names in names_by_type.items() for name in names.split()], align=True
+    )
 
 
 RULE = _record(
@@ -55,7 +59,9 @@ class Tally(NamedTuple):
     ranks: Floats  # a tournament tree whose leaves are the scores of the open cells
 
 
-LABELLED, UNREVIEWED = range(2)  # cells in the order of their labels; cells with looks that `review` has not seen
+LABELLED, UNREVIEWED = range(
+    2
+)  # cells in the order of their labels; cells with looks that `review` has not seen
 
 
 def make_tally(seat: Seat, rows: int, method: MethodSettings, coin_key: int) -> Tally:
@@ -134,7 +140,12 @@ def commit(tally: Tally, cell: int, label: int, untold: bool) -> None:
 @kernel
 def take_count(tally: Tally, origin: int, cell: int, looks: int, hits: int, stamp: int) -> None:
     """Keeps an origin's count for a cell if it is later than the one held."""
-    state, held, entry, peer = tally.state[0], tally.cells[cell], tally.entries[origin, cell], tally.peers[origin]
+    state, held, entry, peer = (
+        tally.state[0],
+        tally.cells[cell],
+        tally.entries[origin, cell],
+        tally.peers[origin],
+    )
     if stamp <= entry[COUNT_STAMP]:
         return
     held.origins += entry[LOOKS] == 0
@@ -176,11 +187,11 @@ def review(tally: Tally) -> None:
     if not is_whole(tally):
         return
     for index in range(state.unreviewed):
-        cell = np.int64(tally.lists[UNREVIEWED, index])
+        cell = wide(tally.lists[UNREVIEWED, index])
         held = tally.cells[cell]
         held.unreviewed = False
         if held.label == UNLABELLED:
-            label = verdict(tally.rule[0], tally.tests[WHOLE], np.int64(held.looks), np.int64(held.hits))
+            label = verdict(tally.rule[0], tally.tests[WHOLE], wide(held.looks), wide(held.hits))
             commit(tally, cell, label, tally.peers.size > 1)
     state.unreviewed = 0
 
@@ -195,19 +206,19 @@ def take_step(tally: Tally, fresh: Array, step: int, cell: int, look: int, able:
     own, entry = tally.peers[rule.agent], tally.entries[rule.agent, cell]
     state.step, own.clock, own.heard_step, own.cell = step, 2 * step, step, cell if able else AWAY
     while state.announced < state.labelled:
-        labelled = np.int64(tally.lists[LABELLED, state.announced])
+        labelled = wide(tally.lists[LABELLED, state.announced])
         state.announced += 1
         if tally.cells[labelled].untold:
             take_label(tally, rule.agent, labelled, 2 * step - 1)
             fresh[0] = 2 * labelled
             break
     if look != NO_LOOK:
-        looks, hits = entry[LOOKS] + 1, entry[HITS] + np.int64(look == HIT)
+        looks, hits = entry[LOOKS] + 1, entry[HITS] + wide(look == HIT)
         take_count(tally, rule.agent, cell, looks, hits, 2 * step)
         fresh[1] = 2 * cell + 1
         label = verdict(rule, tally.tests[1], looks, hits)
         if label == UNLABELLED and held.origins > 1:
-            label = verdict(rule, tally.tests[held.origins], np.int64(held.looks), np.int64(held.hits))
-        commit(tally, cell, label, step < 0)  # the count carries it; a plain False would compile `commit` again
+            label = verdict(rule, tally.tests[held.origins], wide(held.looks), wide(held.hits))
+        commit(tally, cell, label, False)  # the count carries it
     review(tally)
     return int(state.labelled)

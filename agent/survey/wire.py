@@ -14,8 +14,6 @@ Each opens with its kind, the sender's step, and the sender's cell plus 1, or 0 
 
 from typing import Any
 
-import numpy as np
-
 from agent.arrays import Array
 from agent.jit import inline_kernel, kernel
 from agent.survey.bounds import UNLABELLED
@@ -29,6 +27,7 @@ from agent.survey.tally import (
     review,
     take_count,
     take_label,
+    wide,
 )
 
 _NEWS, _PRESSING_NEWS, _COUNTS = range(3)
@@ -51,7 +50,7 @@ def _put(out: Array, at: int, number: int) -> int:
 
 @inline_kernel
 def _put_head(tally: Tally, out: Array, kind: int) -> int:
-    at = _put(out, _put(out, np.int64(0), kind), tally.state[0].step)
+    at = _put(out, _put(out, wide(0), kind), tally.state[0].step)
     return _put(out, at, tally.peers[tally.rule[0].agent].cell + 1)
 
 
@@ -82,11 +81,11 @@ def write_counts(tally: Tally, out: Array, origin: int, after: int, slots: Array
     for used in range(slots.size):
         cell, is_count = slots[used] >> 1, slots[used] & 1
         entry = tally.entries[origin, cell]
-        stamp = np.int64(entry[LABEL_STAMP + is_count])
+        stamp = wide(entry[LABEL_STAMP + is_count])
         if stamp > after and stamp <= clock:
             end = _put(out, _put(out, at, stamp - after), 3 * cell + tally.cells[cell].label + 1)
             if is_count:
-                end = _put(out, _put(out, end, np.int64(entry[LOOKS])), np.int64(entry[HITS]))
+                end = _put(out, _put(out, end, wide(entry[LOOKS])), wide(entry[HITS]))
             if end > limit:
                 return at, after, used
             at, after = end, stamp
@@ -114,7 +113,12 @@ def _read_numbers(data: bytes, start: int, end: int, numbers: Array) -> int:
 @kernel
 def _is_sound(tally: Tally, numbers: Array, count: int) -> bool:
     team, size = tally.peers.size, tally.cells.size
-    if count <= _HEAD or numbers[0] >= _COUNTS + team or numbers[1] > tally.rule[0].steps or numbers[2] > size:
+    if (
+        count <= _HEAD
+        or numbers[0] >= _COUNTS + team
+        or numbers[1] > tally.rule[0].steps
+        or numbers[2] > size
+    ):
         return False
     now = 2 * numbers[1]
     stamp, at = now - numbers[_HEAD], _HEAD + 1
@@ -187,7 +191,7 @@ def _read_counts(tally: Tally, spans: Array, numbers: Array, count: int) -> None
     while at + 1 < count:
         stamp += numbers[at]
         cell, label = divmod(numbers[at + 1], 3)
-        commit(tally, cell, label - 1, stamp < 0)
+        commit(tally, cell, label - 1, False)
         if stamp & 1:
             take_label(tally, origin, cell, stamp)
         else:
@@ -209,7 +213,7 @@ def read_packets(
     state, agent = tally.state[0], tally.rule[0].agent
     flags = end = malformed = 0
     for index in range(len(sizes)):
-        start, end, sender = end, end + sizes[index], np.int64(senders[index])
+        start, end, sender = end, end + sizes[index], wide(senders[index])
         count = _read_numbers(data, start, end - 4, numbers) if end - start <= numbers.size else 0
         if sender == agent or sender >= tally.peers.size or not _is_sound(tally, numbers, count):
             malformed += 1

@@ -53,7 +53,9 @@ def _finish_step(history: History) -> int | None:
             live |= named
     if not live or any((view := history.views[agent]) is None or not view.all() for agent in live):
         return None
-    return max((event[1] for agent in live for event in history.events[agent] if event[0] == "label"), default=None)
+    return max(
+        (event[1] for agent in live for event in history.events[agent] if event[0] == "label"), default=None
+    )
 
 
 def _distance(cells: Array, cols: int) -> int:
