@@ -21,7 +21,9 @@ from agent.survey.settings import MethodSettings
 LOOKS, HITS, LABEL_STAMP, COUNT_STAMP = range(4)
 MAX_SPANS = 256
 CLOSED = -math.inf  # the rank of a cell that is not to be visited
-wide: Callable[[Any], Any] = np.int64  # for a constant or an int32, which would have its callee compiled again
+wide: Callable[[Any], Any] = (
+    np.int64
+)  # for a constant or an int32, which would have its callee compiled again
 
 
 def _record(**names_by_type: str) -> np.dtype[np.void]:
