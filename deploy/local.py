@@ -1,42 +1,22 @@
 """Processes on this machine, forked by a nursery. None outlives the launcher, however that ends."""
 
 import contextlib
-import fcntl
 import os
 import select
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 import msgpack
 
 from broker.hub import RunError
+from deploy.child import start_child
 from netem.inputs import InputError
 
 BROKER = "broker"
 _EXIT_SECONDS = 6.0
-
-# The packages come from this very copy of the product, even if the user has an `agent.py` on the path. The
-# launcher's path goes last, so that the user's own modules can be found and hide nothing.
-_BOOTSTRAP = """import sys
-sys.path.insert(0, sys.argv[2]); import agent, broker, deploy, netem; sys.path[:] = sys.path[1:] + sys.argv[3:]
-from deploy.nursery import Nursery; Nursery(int(sys.argv[1])).serve()"""
-
-
-def _tie_to_this_process(lifeline: int, group: int) -> None:
-    """Has Linux kill the whole group, stopped processes too, when the pipe's other end closes.
-
-    Elsewhere the nursery does that itself, when it reads the end of its input.
-    """
-    if hasattr(fcntl, "F_SETSIG"):
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -group)
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 class LocalCrew:
@@ -53,19 +33,9 @@ class LocalCrew:
         self._deaths: dict[str, str] = {}
         self._ports: tuple[int, int] | None = None
         self._unpacker = msgpack.Unpacker()
-        (lifeline, self._lifeline), (self._news, news) = os.pipe(), os.pipe()
-        root = str(Path(__file__).resolve().parent.parent)
-        self._nursery = subprocess.Popen(
-            [sys.executable, "-P", "-c", _BOOTSTRAP, str(news), root, *filter(None, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=2,  # what a user's code prints must not end up in `--json`
-            pass_fds=(lifeline, news),
-            start_new_session=True,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        self._nursery, self._news, self._lifeline = start_child(
+            "from deploy.nursery import Nursery; Nursery(news).serve()"
         )
-        _tie_to_this_process(lifeline, self._nursery.pid)
-        os.close(lifeline)
-        os.close(news)
 
     def __enter__(self) -> Self:
         return self
