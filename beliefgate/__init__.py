@@ -17,12 +17,16 @@ if TYPE_CHECKING:
     from beliefgate.comparison import compare as compare
     from beliefgate.network import Network as Network
     from beliefgate.network import connect as connect
+    from beliefgate.reports.building import report as report
     from beliefgate.results.result import Result as Result
     from beliefgate.running import run as run
     from beliefgate.running import run_async as run_async
     from beliefgate.scenario import Scenario as Scenario
     from beliefgate.scenario_file import load_scenario as load_scenario
     from beliefgate.session import Session as Session
+    from beliefgate.sweeps.folder import Sweep as Sweep
+    from beliefgate.sweeps.folder import load_sweep as load_sweep
+    from beliefgate.sweeps.running import sweep as sweep
     from broker.hub import RunError as RunError
     from broker.radio import Radio as Radio
     from netem.inputs import InputError as InputError
@@ -38,12 +42,16 @@ _HOMES = {
     "RunError": "broker.hub",
     "Scenario": "beliefgate.scenario",
     "Session": "beliefgate.session",
+    "Sweep": "beliefgate.sweeps.folder",
     "compare": "beliefgate.comparison",
     "connect": "beliefgate.network",
     "i_step": "agent.search.sensor",
     "load_scenario": "beliefgate.scenario_file",
+    "load_sweep": "beliefgate.sweeps.folder",
+    "report": "beliefgate.reports.building",
     "run": "beliefgate.running",
     "run_async": "beliefgate.running",
+    "sweep": "beliefgate.sweeps.running",
     "trust": "agent.search.sensor",
 }
 __all__ = list(_HOMES)

@@ -1,11 +1,11 @@
-"""Means and shares with their 95% intervals."""
+"""Means and shares with their 95% intervals, and tests."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from agent.arrays import Floats
 
@@ -37,10 +37,29 @@ def share_interval(hits: int, count: int) -> Estimate:
     return Estimate(share, max(0.0, centre - half), min(1.0, centre + half))
 
 
+def linearised(tops: Sequence[float] | Floats, bottoms: Sequence[float] | Floats) -> Floats:
+    """A value for each pair, whose mean is Σ tops / Σ bottoms and whose spread is that ratio's: the delta method."""
+    top, bottom = np.asarray(tops, np.float64), np.asarray(bottoms, np.float64)
+    ratio = top.sum() / bottom.sum()
+    return np.asarray(ratio + (top - ratio * bottom) / bottom.mean())
+
+
 def saving_interval(spent: Sequence[float] | Floats, baseline: Sequence[float] | Floats) -> Estimate | None:
-    """1 − Σ spent / Σ baseline over paired runs, by the delta method. None if the baseline spent nothing."""
-    used, base = np.asarray(spent, np.float64), np.asarray(baseline, np.float64)
-    if not base.any():
+    """1 − Σ spent / Σ baseline over paired runs. None if the baseline spent nothing."""
+    return mean_interval(1 - linearised(spent, baseline)) if np.any(baseline) else None
+
+
+def p_value(differences: Floats) -> float | None:
+    """Of Student's two-sided test that their mean is 0. None if there was just one."""
+    if (count := len(differences)) < 2:
         return None
-    ratio = used.sum() / base.sum()
-    return mean_interval(1 - ratio - (used - ratio * base) / base.mean())
+    mean, error = abs(float(differences.mean())), float(differences.std(ddof=1)) / math.sqrt(count)
+    return float(2 * stdtr(count - 1, -mean / error)) if error else float(mean == 0)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's correction for having made that many tests."""
+    corrected, least = list(p_values), 0.0
+    for rank, index in enumerate(np.argsort(p_values, kind="stable")):
+        corrected[index] = least = max(least, min(1.0, (len(p_values) - rank) * p_values[index]))
+    return corrected

@@ -1,0 +1,144 @@
+"""Numbers a sweep's trials, and gives each its scenario.
+
+A *setting* is one value for each axis. Trial `t` is repeat `t // settings` of setting `t % settings`, so a sweep
+that has been stopped has covered its settings evenly, and its speed so far predicts the rest.
+"""
+
+import hashlib
+import importlib.util
+import json
+import math
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from agent.plugins import is_plugin
+from beliefgate.maps.obstacles import ros_image
+from beliefgate.scenario import Scenario, dotted_keys, flatten
+from beliefgate.scenario_file import ScenarioLike, load_scenario
+from netem.inputs import InputError
+
+MAX_SETTINGS = 200_000
+MAX_TRIALS = 5_000_000
+
+
+def _check_axis(key: str, values: list[Any]) -> None:
+    if key.partition(".")[0] in ("sweep", "mission"):
+        raise InputError(f"sweep.axes: {key} cannot be an axis")
+    if not values:
+        raise InputError(f"sweep.axes: {key[:80]} has no values")
+    seen = set()
+    for value in values:
+        if (mark := value if isinstance(value, int | float) else repr(value)) in seen:
+            raise InputError(f"sweep.axes: {key[:80]} has {repr(value)[:60]} twice")
+        seen.add(mark)
+
+
+class Plan:
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, sweep = scenario, scenario.sweep
+        self._given = scenario.given()
+        self.axes: dict[str, list[Any]] = self._given.pop("sweep", {}).get("axes", {})
+        self._text = json.dumps(self._given)
+        for key, values in self.axes.items():
+            _check_axis(key, values)
+        for key in sorted(set(sweep.independent) - set(dotted_keys(Scenario))):
+            raise InputError(f"sweep.independent: {key[:80]!r} is not a scenario key")
+        # Seeds that are listed are the repeats, unless the scenario asks for more.
+        self.repeats = 1 if "seed" in self.axes and "trials" not in sweep.model_fields_set else sweep.trials
+        self.settings = math.prod(map(len, self.axes.values()))
+        self.trials = self.settings * self.repeats
+        if self.settings > MAX_SETTINGS:
+            raise InputError(f"the axes have more than the limit of {MAX_SETTINGS:,} combinations")
+        if self.trials > MAX_TRIALS:
+            raise InputError(f"{self.trials:,} trials are past the limit of {MAX_TRIALS:,}")
+        self._independent = [key for key in self.axes if key in sweep.independent]
+        self.strides, stride = {}, self.settings
+        for key, values in self.axes.items():
+            self.strides[key] = stride = stride // len(values)
+
+    def _place(self, trial: int, key: str) -> int:
+        return trial // self.strides[key] % len(self.axes[key])
+
+    def values(self, trial: int) -> dict[str, Any]:
+        """Its value on each axis."""
+        return {key: values[self._place(trial, key)] for key, values in self.axes.items()}
+
+    def seed(self, trial: int) -> int:
+        """The same for every setting, but for those that differ on an independent axis."""
+        world = 0
+        for key in self._independent:
+            world = world * len(self.axes[key]) + self._place(trial, key)
+        first: int = (
+            self.axes["seed"][self._place(trial, "seed")] if "seed" in self.axes else self.scenario.seed
+        )
+        return first + world * self.repeats + trial // self.settings
+
+    def _with(self, values: Mapping[str, Any]) -> Scenario:
+        return Scenario.from_data(json.loads(self._text), json.loads(json.dumps(values)))
+
+    def scenario_of(self, trial: int) -> Scenario:
+        return self._with(self.values(trial) | {"seed": self.seed(trial)})
+
+    def describe(self, trial: int) -> str:
+        return ", ".join(f"{key}={label(value)[:60]}" for key, value in self.values(trial).items())
+
+    def check(self) -> dict[str, str]:
+        """Tries every setting short of running it. Returns `fingerprints` of the files that they read."""
+        named: set[Path | str] = set()
+        for setting in range(self.settings):
+            try:
+                scenario = self._with(self.values(setting))
+                scenario.brief()
+            except InputError as error:
+                raise InputError(f"{error} (with {self.describe(setting)})" if self.axes else error) from None
+            for value in flatten(scenario.model_dump(exclude_unset=True)).values():
+                if isinstance(value, Path) or is_plugin(value):
+                    named.add(value)
+        span = self.repeats * math.prod(len(self.axes[key]) for key in self._independent)
+        for low, high in pairwise(sorted(self.axes.get("seed", ()))):
+            if high - low < span:
+                raise InputError(f"the trials of seeds {low} and {high} would overlap: set sweep.trials = 1")
+        return fingerprints(sorted(str(file) for name in named for file in _files(name)))
+
+
+def _files(name: Path | str) -> Iterator[Path]:
+    """What a path or a plugin's name stands for. Installed code is left out: a cluster has it elsewhere."""
+    if isinstance(name, Path):
+        yield name
+        if name.suffix.lower() in (".yaml", ".yml"):
+            yield ros_image(name)
+        return
+    module = name.partition(":")[0]
+    file = Path.cwd() / f"{module}.py"
+    if not file.is_file() and (spec := importlib.util.find_spec(module)) and spec.origin:
+        file = Path(spec.origin)
+    if file.is_file() and file.is_relative_to(Path.cwd()) and "site-packages" not in file.parts:
+        yield file
+
+
+def fingerprints(paths: list[str]) -> dict[str, str]:
+    """The SHA-256 of each file that can be read."""
+    found = {}
+    for path in filter(Path.is_file, map(Path, paths)):
+        with path.open("rb") as file:
+            found[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found
+
+
+def label(value: object) -> str:
+    """A value on an axis, as `--set` would take it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def make_plan(scenario: ScenarioLike, values: Mapping[str, Any] | None = None) -> Plan:
+    """A value for a key that is one of the scenario's axes narrows that axis to it."""
+    loaded, values = load_scenario(scenario, values), values or {}
+    given = flatten(loaded.given())
+    narrowed = {
+        f"sweep.axes.{key}": [given[key] if isinstance(value, str | Path) else value]
+        for key, value in values.items()
+        if key in loaded.sweep.axes and f"sweep.axes.{key}" not in values
+    }
+    return Plan(loaded.with_values(narrowed))
