@@ -1,7 +1,7 @@
 """Cuts a payload to the MTU, puts it together again, and names the fragments that are missing.
 
 A fragment is (kind, sender, tag, count, data), where the data starts with the fragment's index. So all of a
-payload's packets but the last start alike, and only one of them has to be parsed.
+payload's packets but the last start alike, and only one of them has to be packed or parsed.
 """
 
 import functools
@@ -35,10 +35,17 @@ def cut(kind: int, sender: int, tag: int, payload: bytes, mtu: int) -> list[byte
         return [seal((kind, sender, tag, 1, b"\0" + payload))]
     size = _chunk_bytes(len(payload), mtu)
     count = -(-len(payload) // size)
-    return [
-        seal((kind, sender, tag, count, index + payload[at : at + size]))
-        for index, at in zip(_indices(count), range(0, len(payload), size), strict=True)
-    ]
+    indices, end = _indices(count), (count - 1) * size
+    data = indices[0] + payload[:size]
+    packets = [seal((kind, sender, tag, count, data))]
+    if count > 2:
+        head, at = packets[0][: -CRC_BYTES - len(data)], 0
+        for index in indices[1:-1]:
+            at += size
+            body = b"".join((head, index, payload[at : at + size]))
+            packets.append(body + crc32(body).to_bytes(CRC_BYTES, "little"))
+    packets.append(seal((kind, sender, tag, count, indices[-1] + payload[end:])))
+    return packets
 
 
 class Assembly:

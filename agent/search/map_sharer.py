@@ -1,6 +1,7 @@
 """A searching agent that swaps and merges maps at contacts: Algorithm 1 of the paper, and its baselines."""
 
 import math
+import threading
 from collections.abc import Sequence
 from typing import Any
 from zlib import crc32
@@ -41,6 +42,26 @@ def _learn_again(belief: Belief, sensor: Sensor, log: Log, first_step: int, last
         learn(belief, sensor, log.cells[step], log.looks[step])
 
 
+class _Desk(threading.local):
+    """A merge's working memory, which it fills before reading. Agents in one thread merge in turn, and share it."""
+
+    _shape: tuple[int, int, bool] | None = None
+
+    def arrays(self, shape: tuple[int, int, bool]) -> tuple[Floats, Cells, Floats]:
+        """For (members, cells, whether visits count): the members' beliefs, their visits, and the merged map."""
+        if shape != self._shape:
+            members, size, has_visits = self._shape = shape
+            self._arrays = (
+                np.empty((members, size)),
+                np.empty((members, size * has_visits), np.int32),
+                np.empty(size),
+            )
+        return self._arrays
+
+
+_desk = _Desk()
+
+
 class MapSharer(Searcher):
     def __init__(self, seat: Seat, knowledge: Knowledge) -> None:
         super().__init__(seat, knowledge)
@@ -67,10 +88,7 @@ class MapSharer(Searcher):
         self._merged_step = 0  # the latest merged map holds this agent's looks up to here
         self._offered_step = 0  # likewise the latest snapshot, and `_visits`
         self._payload = b""
-        # A merge's working memory. Its pages are not touched until there is one.
-        needs_visits = policy.visits != "unused" or not isinstance(policy.fusion, str)
-        self._beliefs, self._merged = np.empty((seat.team, size)), np.empty(size)
-        self._team_visits = np.empty((seat.team, size if needs_visits else 0), np.int32)
+        self._desk_shape = seat.team, size, policy.visits != "unused" or not isinstance(policy.fusion, str)
 
     def rejoin(self, now_us: int) -> None:
         self._contact.tag = max(self._contact.tag, self.step_at(now_us))
@@ -104,7 +122,7 @@ class MapSharer(Searcher):
     def merge(self, tag: int, payloads: dict[int, tuple[int, bytes]]) -> tuple[int, ...]:
         """Every member, this agent too, goes in as decoded and in order of id, so equal inputs give equal maps."""
         own, policy, belief = self.seat.agent, self.knowledge.policy, self.mind.belief
-        read, beliefs, visits = self._codec.read, self._beliefs, self._team_visits
+        read, (beliefs, visits, merged) = self._codec.read, _desk.arrays(self._desk_shape)
         inputs = {**payloads, own: (USUAL, self._payload)}
         members: list[int] = []
         cells: list[int] = []
@@ -124,11 +142,11 @@ class MapSharer(Searcher):
             self.events += [("input", tag, m, inputs[m][0], crc32(inputs[m][1])) for m in members]
         if not self.gated and policy.objective != "entropy":
             self.apply_gate(self._ratios(beliefs))
-        self._fuse(beliefs, visits, self._merged)
+        self._fuse(beliefs, visits, merged)
         blackout_steps = self._offered_step - self._merged_step
         if self.mind.anchor.size:
-            self._look_back(beliefs, blackout_steps)
-        _adopt(belief, self._merged)
+            self._look_back(merged, beliefs, blackout_steps)
+        _adopt(belief, merged)
         self._codec.merged(inputs, blackout_steps, belief)
         if self._objective != ENTROPY and policy.planner is None:
             self._plan_jointly(tag, members, cells)
@@ -144,12 +162,12 @@ class MapSharer(Searcher):
         """Without a gate no entropy is sent, so a policy that needs it works it out from the maps."""
         return [map_entropy(beliefs[member]) / self._max_entropy for member in range(len(beliefs))]
 
-    def _look_back(self, beliefs: Floats, blackout_steps: int) -> None:
+    def _look_back(self, merged: Floats, beliefs: Floats, blackout_steps: int) -> None:
         rule = self.knowledge.policy.decay
         exponent = blackout_steps * self._trust_decay if rule != "none" else 0.0
         if rule == "adaptive":
             exponent *= max(0.0, 1 - sum(self._ratios(beliefs)) / len(beliefs))
-        decay(self._merged, self.mind.anchor, math.exp(-exponent))
+        decay(merged, self.mind.anchor, math.exp(-exponent))
         if self._objective == BLEND:
             self.mind.aim["contact_step"] = self._offered_step
 
