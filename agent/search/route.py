@@ -121,8 +121,14 @@ def plan_jointly(
     """Routes member `own` along its part of the best of some sampled joint plans.
 
     `places[0]` holds the members' cells and `places[1]` is scratch. Members with one map and one key agree.
+    A detour comes first: joint plans see no further than the horizon, and frequent ones would never leave a room.
     """
-    starts, cells = places[0], places[1]
+    starts, cells, state = places[0], places[1], route.state[0]
+    if route.scratch.size:
+        state["end"] = state["rethink_step"] = 0
+        consider_detour(route, grid, belief.weight, 0, int(starts[own]), horizon)
+        if state["end"]:
+            return
     best, best_score = 0, -np.inf
     for candidate in range(candidates):
         score = 0.0
@@ -133,7 +139,6 @@ def plan_jointly(
             score += joint_score(belief, lifts, cells, overlap_penalty)
         if score > best_score:
             best, best_score = candidate, score
-    state = route.state[0]
     state["at"], state["end"], state["is_detour"] = 0, horizon, False
     route.cells[0] = starts[own]
     for ahead in range(horizon):
