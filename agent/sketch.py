@@ -1,7 +1,7 @@
 """A sketch: a small picture of what an agent holds, made where the agent runs so that little travels.
 
-A belief becomes a byte a cell: 255 for certainty, less `LEVELS_PER_BIT` for each halving. A large grid is
-shrunk by taking the greatest of each block, so that a peak stays in sight. Labels are kept as they are.
+A belief becomes a byte a cell: 255 for certainty, less `LEVELS_PER_BIT` for each halving. A label becomes 2 for
+keep, 1 for reject or 0 for none. A large grid is shrunk to the greatest of each block, so a peak stays in sight.
 """
 
 import numpy as np
@@ -26,7 +26,8 @@ def coarsen(cells: Array, factor: int, combine: np.ufunc) -> Array:
 def sketch(view: Array, block: int) -> tuple[Bytes, float]:
     """The levels of a 2-D view; and the belief's entropy in bits, or the number of cells that have a label."""
     if view.dtype.kind != "f":
-        return coarsen(view, block, np.maximum).astype(np.uint8), float(np.count_nonzero(view))
+        labels = np.add(view != 0, view > 0, dtype=np.uint8)
+        return coarsen(labels, block, np.maximum), float(np.count_nonzero(view))
     belief = np.maximum(view, _LEAST_BELIEF).astype(np.float32)
     bits = np.log2(belief)
     levels = coarsen(bits, block, np.maximum) * LEVELS_PER_BIT + 255.5

@@ -1,16 +1,88 @@
-"""The run record that `--out` keeps."""
+"""The run record that `--out` keeps, and that the viewer and the exports read."""
 
 import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from beliefgate.results.result import Result
-from beliefgate.session import Session
+from agent.arrays import Array
+from beliefgate.film import Film, Frame
+from broker.packet_log import Row
 from broker.version import VERSION
 from netem.inputs import InputError
 
+if TYPE_CHECKING:
+    from beliefgate.results.result import Result
+    from beliefgate.session import Session
+
 FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """A run, from a folder or still under way. See `History` for the fields that it shares.
+
+    `scenario` is plain data, so a record stays readable without the files and plug-ins that it names.
+    """
+
+    scenario: dict[str, Any]
+    summary: dict[str, Any]  # empty until the run is over
+    shape: tuple[int, int]
+    block: int  # the side of a frame's pixel, in cells
+    files: dict[str, Array]
+    trail: dict[str, Array]
+    views: list[Array | None]
+    frames: list[Frame]
+    events: list[list[Any]]
+    incidents: list[dict[str, Any]]
+    packets: list[Row]
+
+    @classmethod
+    def of(cls, session: "Session", film: Film) -> Self:
+        """It shares the session's lists and arrays, so it grows with the run."""
+        brief, history = session.brief, session.history
+        scenario = session.scenario.model_dump(mode="json")
+        scenario["world"]["size"] = list(brief.shape)
+        return cls(
+            scenario=scenario,
+            summary={},
+            shape=brief.shape,
+            block=film.block,
+            files=brief.files,
+            trail=history.trail,
+            views=history.views,
+            frames=film.frames,
+            events=history.events,
+            incidents=history.incidents,
+            packets=history.packets,
+        )
+
+    def step_at(self, time_us: int) -> int:
+        """What happens as the run shuts down counts in its last step."""
+        step_us: int = round(self.scenario["step_seconds"] * 1e6)
+        last: int = self.summary.get("steps", self.scenario["steps"])
+        return min(max(time_us, 0) // step_us + 1, last)
+
+    def write(self, folder: Path) -> None:
+        """`run.json` comes last, so a record that has it is whole."""
+        arrays = {
+            f"trail_{name}": column[:, : self.summary["steps"] + 1] for name, column in self.trail.items()
+        }
+        arrays |= {f"view_{agent}": view for agent, view in enumerate(self.views) if view is not None}
+        arrays |= {f"file_{name}": content for name, content in self.files.items()}
+        columns = zip(Frame._fields, zip(*self.frames, strict=True), strict=True)
+        arrays |= {f"frame_{name}": np.array(column) for name, column in columns}
+        np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+        (folder / "events.json").write_text(json.dumps({"agents": self.events, "faults": self.incidents}))
+        (folder / "packets.json").write_text(json.dumps(self.packets))
+        head = {"format": FORMAT, "version": VERSION, "shape": self.shape, "block": self.block}
+        body = {"scenario": self.scenario, "summary": self.summary}
+        (folder / "run.json").write_text(json.dumps(head | body, indent=1) + "\n")
 
 
 class Recorder:
@@ -25,19 +97,64 @@ class Recorder:
         except OSError as error:
             raise InputError(f"cannot keep a record in {folder}: {error.strerror}") from error
 
-    def attach(self, session: Session) -> None:
-        session.watchers.append(Session.collect)
+    def attach(self, session: "Session") -> None:
+        self._film = Film(session)
+        self._record = Record.of(session, self._film)
 
-    def write(self, result: Result) -> None:
-        history, folder = result.history, self._folder
-        arrays = {f"trail_{name}": column for name, column in history.trail.items()}
-        arrays |= {f"view_{agent}": view for agent, view in enumerate(history.views) if view is not None}
-        arrays |= {f"file_{name}": content for name, content in result.brief.files.items()}
-        np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
-        (folder / "events.json").write_text(
-            json.dumps({"agents": history.events, "faults": history.incidents})
+    def write(self, result: "Result") -> None:
+        if "interrupted" not in result or not self._film.frames:
+            self._film.conclude()
+        self._record.summary.update(result.summary)
+        self._record.write(self._folder)
+
+
+def _named(arrays: dict[str, Array], prefix: str) -> dict[str, Array]:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def _read(folder: Path) -> Record:
+    head = json.loads((folder / "run.json").read_bytes())
+    if head["format"] != FORMAT:
+        raise InputError(
+            f"the record in {folder} has format {str(head['format'])[:20]}, and beliefgate {VERSION} reads {FORMAT}"
         )
-        (folder / "packets.json").write_text(json.dumps(history.packets))
-        head = {"format": FORMAT, "version": VERSION, "shape": result.brief.shape}
-        body = {"scenario": result.scenario.model_dump(mode="json"), "summary": result.summary}
-        (folder / "run.json").write_text(json.dumps(head | body, indent=1))
+    with np.load(folder / "arrays.npz", allow_pickle=False) as stored:
+        arrays = dict(stored)
+    events = json.loads((folder / "events.json").read_bytes())
+    packets = json.loads((folder / "packets.json").read_bytes())
+    shape, agents = (head["shape"][0], head["shape"][1]), head["summary"]["agents"]
+    if arrays["trail_cell"].shape != (agents, head["summary"]["steps"] + 1):
+        raise ValueError("arrays.npz belongs to another run")
+    return Record(
+        scenario=head["scenario"],
+        summary=head["summary"],
+        shape=shape,
+        block=head["block"],
+        files=_named(arrays, "file_"),
+        trail=_named(arrays, "trail_"),
+        views=[arrays.get(f"view_{agent}") for agent in range(agents)],
+        frames=list(map(Frame, arrays["frame_step"].tolist(), arrays["frame_levels"], arrays["frame_doubt"])),
+        events=events["agents"],
+        incidents=events["faults"],
+        packets=packets,
+    )
+
+
+@contextmanager
+def open_record(folder: Path) -> Iterator[Record]:
+    """Damage that shows while the record is read, or used within the block, becomes an `InputError`."""
+    if not (folder / "run.json").is_file():
+        raise InputError(
+            f"{folder} is not a run record: it has no run.json. `beliefgate run --out DIR` keeps one"
+        )
+    try:
+        try:
+            record = _read(folder)
+        except OSError as error:
+            raise InputError(f"cannot read {error.filename or folder}: {error.strerror or error}") from None
+        yield record
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, EOFError, RecursionError, zipfile.BadZipFile) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"the record in {folder} is damaged: {cause}") from error
