@@ -56,7 +56,7 @@ def _divide(tally: Tally, linked: bool) -> bool:
     """Opens the cells that this agent may go to. Says whether it plans for the whole team."""
     rule, state, team = tally.rule[0], tally.state[0], tally.peers.size
     together = (linked or team == 1) and is_whole(tally)
-    share = crew = 0
+    share = crew = last_look = 0
     others_are_looking = False
     for agent in range(team):
         peer = tally.peers[agent]
@@ -65,6 +65,9 @@ def _divide(tally: Tally, linked: bool) -> bool:
         share += at_work and agent < rule.agent
         crew += at_work
         others_are_looking |= agent != rule.agent and peer.last_look == state.step
+        last_look = max(last_look, peer.last_look)
+    # A team that has stopped looking holds a label which this agent has lost, so it must earn that again alone.
+    together &= state.step - last_look <= (rule.rows + rule.cols if rule.stepwise else 0)
     whole, first = wide(1), wide(0)
     if together:
         if state.mode != _TOGETHER:

@@ -122,7 +122,7 @@ class Surveyor(Core):
         if asked:
             self._answer(now_us)
         if self._lacking and self._tries_left and now_us >= self._ask_us:
-            self._send_news(self._tries_left <= _PRESS_AT_TRIES_LEFT)
+            self._send_news(self._since_step, self._tries_left <= _PRESS_AT_TRIES_LEFT)
             self._tries_left -= 1
             self._ask_us = now_us + self.retry_us
         self.deadline_us = self.next_step_us(now_us)
@@ -167,7 +167,7 @@ class Surveyor(Core):
             self._send_counts(seat.agent, 2 * self._sent_step, fresh)
         if opening or (len(self.peers) < seat.team - 1 and self.step % _RELAY_STEPS == 0):
             if self._news_first:
-                self._send_news(False)
+                self._send_news(0, False)  # nobody has had the time to be missed yet
             else:
                 for origin in np.flatnonzero(self.tally.peers["clock"]).tolist():
                     self._send_counts(origin, 0)
@@ -185,10 +185,10 @@ class Surveyor(Core):
         body = self._out[:size].tobytes()
         self.send(kind, [body + crc32(body).to_bytes(CRC_BYTES, "little")])
 
-    def _send_news(self, pressing: bool) -> None:
+    def _send_news(self, since_step: int, pressing: bool) -> None:
         origin = 0
         while origin < self.seat.team and self.room > 0:
-            size, origin = _write_news(self.tally, self._out, origin, self._since_step, pressing)
+            size, origin = _write_news(self.tally, self._out, origin, since_step, pressing)
             self._send_written("news", size)
 
     def _send_counts(self, origin: int, after: int, slots: Array | None = None) -> None:
