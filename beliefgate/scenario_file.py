@@ -21,7 +21,7 @@ def built_in_names() -> list[str]:
     return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -70,7 +70,7 @@ def load_scenario(scenario: ScenarioLike = None, values: Mapping[str, Any] | Non
         path = Path(scenario)
         if not path.is_file() and str(scenario) in built_in_names():
             path = BUILT_IN / f"{scenario}.toml"
-        data = _read(path)
+        data = read_toml(path)
         for key, value in _anchored(flatten(data), path.absolute().parent).items():
             set_dotted(data, key, value)
     values = values or {}

@@ -49,6 +49,7 @@ class Session:
 
     Attributes:
         watchers: functions of the session, called every `chunk_steps` steps, or ten times a second on the wall clock.
+        extra_watch_step: a step at whose end they are called besides, in virtual time.
         history: what `collect` has gathered.
     """
 
@@ -73,6 +74,7 @@ class Session:
         self.health = Health(scenario.agents)
         self.watchers: list[Callable[[Session], object]] = []
         self.chunk_steps = -(-scenario.steps // _WATCHED_CHUNKS)
+        self.extra_watch_step = 0
         self._end_us = scenario.steps * scenario.step_us - 1
         self._schedule = deque(scenario.ordered_faults())
         self._requests: queue.SimpleQueue[tuple[dict[str, Any], Future[None]]] = queue.SimpleQueue()
@@ -188,6 +190,8 @@ class Session:
         elif self.watchers:
             chunk_us = self.chunk_steps * step_us
             stop_us = min(stop_us, ((team.now_us + 1) // chunk_us + 1) * chunk_us - 1)
+            if team.now_us < (extra_us := self.extra_watch_step * step_us - 1):
+                stop_us = min(stop_us, extra_us)
         if not team.advance(max(stop_us, team.now_us), rounds):
             return False
         if self.realtime:

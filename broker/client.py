@@ -92,6 +92,8 @@ class Client:
                     )
                     self.turn = 0
                     self._held.clear()
+                case ["stop"]:
+                    self.tell("bye")
                 case ["turn", number, *_]:
                     self.turn = number
             yield fields

@@ -16,7 +16,15 @@ from broker.plane import AllowList, Plane
 from broker.roster import Refusal, Roster, fingerprint
 from broker.sockets import Address, Waiter, failed_handshakes
 from broker.turns import Bursts, Inbox
-from broker.wire import HEARTBEAT_SECONDS, MAX_CONTROL_BYTES, MAX_RADIO_BYTES, decode, encode, in_messages
+from broker.wire import (
+    ABSENT_SECONDS,
+    HEARTBEAT_SECONDS,
+    MAX_CONTROL_BYTES,
+    MAX_RADIO_BYTES,
+    decode,
+    encode,
+    in_messages,
+)
 from netem.inputs import InputError
 from netem.settings import LinkSettings
 
@@ -64,6 +72,7 @@ class Server(ABC):
             self._waiter.add(self._allow_list.socket)
         self._operator = b""
         self._command: tuple[int, str, list[Any]] | None = None
+        self._leaving: set[int] = set()
         self._beat_at = 0.0
         self._warnings = 0
         self._serial = 0  # of the latest question
@@ -153,6 +162,8 @@ class Server(ABC):
                     self.refuse("stranger")
             case ["alive"]:
                 pass
+            case ["bye"]:
+                self._leaving.discard(node)
             case ["ready"]:
                 self.roster.seats[node].ready = True
             case ["answer", int(serial), bytes() | None as answer]:
@@ -255,8 +266,11 @@ class Server(ABC):
         }
 
     async def do_stop(self) -> None:
-        for node in self.roster.seats:
-            self.tell(node, "stop")
+        """Waits a moment for each member's `bye`, since ZeroMQ drops what is unread when a connection ends."""
+        self._leaving = {node for node in self.roster.seats if self.tell(node, "stop")} - set(self.hub.absent)
+        until = time.monotonic() + ABSENT_SECONDS
+        while self._leaving and time.monotonic() < until:
+            await self.pump()
 
 
 def _well_formed(bursts: list[Any]) -> bool:
