@@ -22,7 +22,15 @@ from broker.sockets import (
 )
 from broker.turns import Bursts, Inbox, Signal
 from broker.version import VERSION
-from broker.wire import HEARTBEAT_SECONDS, MAX_CONTROL_BYTES, MAX_RADIO_BYTES, decode, encode, in_messages
+from broker.wire import (
+    BATCH_BYTES,
+    HEARTBEAT_SECONDS,
+    MAX_CONTROL_BYTES,
+    MAX_RADIO_BYTES,
+    decode,
+    encode,
+    in_messages,
+)
 from netem.inputs import InputError
 
 _MAX_HELD_MESSAGES = 1000
@@ -111,11 +119,12 @@ class Client:
 
     def deliveries(self) -> Iterator[Inbox]:
         """The radio messages that wait, but none before the turn that the broker sent ahead of it."""
-        held, radio = self._held, self._radio
+        held, radio, taken_bytes = self._held, self._radio, 0
         for _ in range(_MAX_HELD_MESSAGES):
-            if radio is None or not readable(radio):
+            if radio is None or taken_bytes > BATCH_BYTES or not readable(radio):
                 break
-            held.append(decode(radio.recv()))
+            held.append(decode(message := radio.recv()))
+            taken_bytes += len(message)
         while held and (held[0][0] <= self.turn or len(held) > _MAX_HELD_MESSAGES):
             yield held.popleft()[1]
 

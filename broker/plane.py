@@ -11,6 +11,7 @@ from zmq.utils import z85
 
 from broker.keys import OPERATOR, Keyring
 from broker.sockets import NOBLOCK, Address, Socket, readable, tune, watch_handshakes
+from broker.wire import BATCH_BYTES
 from netem.inputs import InputError
 
 _NULL_HANDSHAKE_BYTES = 214  # two greetings and two READY commands, less the identity
@@ -51,8 +52,10 @@ class Plane:
 
     def receive(self) -> Iterator[tuple[bytes, bytes]]:
         """(identity, message) for those that wait. An empty message announces a new connection."""
-        socket = self.socket
+        socket, full_bytes = self.socket, self.tcp_bytes + BATCH_BYTES
         for _ in range(_BATCH):
+            if self.tcp_bytes > full_bytes:
+                return
             try:
                 identity = socket.recv(NOBLOCK)
             except zmq.Again:

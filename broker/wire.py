@@ -7,6 +7,7 @@ from msgpack import packb, unpackb
 
 MAX_CONTROL_BYTES = 128 << 20  # a brief or a report with the largest grid in it
 MAX_RADIO_BYTES = 512 << 10
+BATCH_BYTES = 512 << 10  # taken from a socket at a time, so that a flood cannot keep a process from all else
 _FULL_RADIO_BYTES = 256 << 10
 _PACKET_HEADER_BYTES = 3
 

@@ -93,6 +93,7 @@ def summarise(scenario: Scenario, brief: Brief, history: History, steps: int, re
             "silences": [incident for incident in history.incidents if incident["do"] == "silence"],
             "missed_windows": _missed_windows(scenario, history, steps),
             "overrun_steps": counts["overrun_steps"],
+            "flood_packets": counts["flood_packets"],
             "unledgered_bytes": max(0, counts["handed_bytes"] - ledger["handed_bytes"]),
         }
     return Result(scenario, brief, history, summary | {"digest": _digest(history)})
