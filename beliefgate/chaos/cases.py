@@ -65,16 +65,21 @@ def draw_case(seed: int, number: int, pinned: Mapping[str, Any]) -> Case:
 
 
 def _draw(draws: Random, pinned: Mapping[str, Any]) -> Case:
+    named = {key.partition(".")[0] for key in pinned} & {"search", "survey"}
+    mission = pinned.get("mission") or min(named, default=draws.choice(("survey", *["search"] * 7)))
     case: Case = {
         "seed": draws.randrange(1_000_000),
         "agents": draws.choice((1, 2, 2, 2, 3, 3, 3, 3, 4, 5)),
-        "steps": draws.randint(5, 40),
-        "mission": "search",
+        "steps": draws.randint(5, 40 if mission == "search" else 100),
+        "mission": mission,
     }
     case |= {key: value for key, value in pinned.items() if key in case or key == "search.policy"}
     load_scenario(None, case)  # all else is drawn to fit these
     case |= _maybe(draws, 0.2, "step_seconds", 0.25, 10.0)
-    case |= _search(draws, case["agents"], case.get("search.policy")) | _link(draws, case["agents"])
+    case |= (
+        _search(draws, case["agents"], case.get("search.policy")) if mission == "search" else _survey(draws)
+    )
+    case |= _link(draws, case["agents"])
     return case | {"faults": _faults(draws, case["agents"], case["steps"])} | dict(pinned)
 
 
@@ -104,6 +109,17 @@ def _search(draws: Random, agents: int, policy: str | None) -> Case:
     case |= _maybe(draws, 0.3, "sensor.false_negative", 0.0, 0.5)
     case |= _maybe(draws, 0.2, "world.prior_offset", 0.3)
     return case | _maybe(draws, 0.5, "world.target", *_TARGETS)
+
+
+def _survey(draws: Random) -> Case:
+    """A few cells that are easy to tell, so that labels come within a short run."""
+    case: Case = {"world.size": draws.choice(([2, 3], [1, 5], [3, 3])), "survey.error_rate": 1e-9}
+    case |= {"survey.interesting": 2, "survey.high": draws.choice((1.0, 0.95)), "survey.low": 0.0}
+    case |= _maybe(draws, 0.5, "survey.bandit_share", 0.0, 1.0)
+    case |= _maybe(draws, 0.2, "survey.strategy", "sweep") | _maybe(draws, 0.1, "survey.bound", "paper")
+    for key, value in (("pooling", True), ("one_cell_a_step", True), ("news_first", False)):
+        case |= _maybe(draws, 0.3, f"survey.{key}", value)
+    return case
 
 
 def _netem(draws: Random) -> str:
@@ -173,7 +189,8 @@ def _toml(value: object) -> str:
 
 def scenario_text(case: Case) -> str:
     """The case as a scenario file."""
-    lines = [f"{key} = {_toml(value)}" for key, value in case.items() if key != "faults"]
+    keys = sorted(case.keys() - {"faults"}, key=lambda key: ("." in key, key))
+    lines = [f"{key} = {_toml(case[key])}" for key in keys]
     for fault in case.get("faults", ()):
         lines += ["", "[[faults]]", *(f"{key} = {_toml(value)}" for key, value in fault.items())]
     return "\n".join(lines) + "\n"

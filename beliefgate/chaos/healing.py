@@ -70,7 +70,7 @@ def await_recovery(session: Session, find_stragglers: Callable[[Session, int], l
     while True:
         session.advance_to(min(session.step + 1 + (session.step - healed_step) // 2, last_step))
         session.collect(view=True)
-        if not (stragglers := find_stragglers(session, healed_step)):
+        if session.team.done or not (stragglers := find_stragglers(session, healed_step)):
             return
         require(
             session.step < last_step,

@@ -134,6 +134,7 @@ def check_paths(session: Session) -> None:
     for agent, step in np.argwhere(alive != (cells != AWAY))[:1]:
         what = "missed" if alive[agent, step] else "was away, yet took"
         raise Violation("path", f"agent {agent} {what} step {step}")
-    for agent, path in enumerate(cells):
+    may_jump = session.scenario.mission == "survey" and not session.scenario.survey.one_cell_a_step
+    for agent, path in enumerate(() if may_jump else cells):
         moves = np.diff(np.divmod(path[path != AWAY], session.brief.shape[1]))
         require(np.abs(moves).max(initial=0) <= 1, "path", f"agent {agent} jumped over a cell")

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterator
+from itertools import chain, combinations
 
 from beliefgate.chaos.cases import Case
 from beliefgate.chaos.invariants import Violation
@@ -11,7 +12,8 @@ from beliefgate.scenario_file import load_scenario
 from netem.inputs import InputError
 
 _SECONDS = 60.0
-_KEPT = ("seed", "agents", "steps", "world.size", "world.obstacles", "faults")  # defaults would be no smaller
+# Their defaults would make a case larger, or another kind of case.
+_KEPT = ("seed", "agents", "steps", "world.size", "world.obstacles", "survey.error_rate", "faults")
 _NEXT_IMPAIRMENT = re.compile(r" (?=loss|delay|duplicate|corrupt|reorder|rate|limit)")
 
 
@@ -25,9 +27,11 @@ def _simpler(case: Case) -> Iterator[Case]:
     faults, steps = case.get("faults", []), case.get("steps", 1)
     for fewer in sorted({1, steps // 2, steps * 3 // 4, steps - 1} - {0, steps}):
         yield case | {"steps": fewer, "faults": [fault for fault in faults if fault["at"] <= fewer]}
-    for count in (len(faults), 2, 1):
-        for start in range(len(faults) - count + 1 if faults else 0):
-            yield case | {"faults": faults[:start] + faults[start + count :]}
+    places = range(len(faults))
+    halves = places, places[: len(faults) // 2], places[len(faults) // 2 :]
+    # Two at a time, since a kill cannot go without its restart.
+    for gone in filter(None, chain(halves, combinations(places, 1), combinations(places, 2))):
+        yield case | {"faults": [fault for place, fault in enumerate(faults) if place not in gone]}
     for key in case:
         if key not in _KEPT:
             yield {other: value for other, value in case.items() if other != key}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from beliefgate.chaos import evidence, healing, invariants
+from beliefgate.chaos import evidence, healing, invariants, survey
 from beliefgate.chaos.invariants import TOLERANCE, Violation, require
 from beliefgate.process_team import Venue
 from beliefgate.results.result import Result
@@ -34,9 +34,12 @@ _SEARCH_RULES = {
     "looks": _Rules(None, (invariants.check_beliefs,), ()),
     "nothing": _Rules(None, (invariants.check_beliefs,), ()),
 }
+_SURVEY_RULES = _Rules(survey.stragglers, (survey.check_labels,), (survey.check_counts, survey.check_truth))
 
 
 def _rules(scenario: Scenario) -> _Rules:
+    if scenario.mission == "survey":
+        return _SURVEY_RULES
     return _SEARCH_RULES[scenario.search.resolve_policy().shares]
 
 
@@ -90,14 +93,17 @@ def _inspected_run(scenario: Scenario, crew: LocalCrew | None) -> Result:
             if session.step < fault.at - 1:
                 session.advance_to(fault.at - 1)
                 _check_moment(session)
+            if session.team.done:
+                break
             pids.update(crew.pids.values() if crew else ())
             _inject(session, fault.model_dump(exclude={"at"}))
         session.advance_to(scenario.steps)
         _check_moment(session)
         invariants.check_buffers(session)
-        for cure in healing.cures(session):
-            _inject(session, cure)
-        healing.await_recovery(session, rules.find_stragglers)
+        if not session.team.done:
+            for cure in healing.cures(session):
+                _inject(session, cure)
+            healing.await_recovery(session, rules.find_stragglers)
         pids.update(crew.pids.values() if crew else ())
         result = session.stop()
         _check_moment(session, ended=True)

@@ -38,7 +38,7 @@ def chaos(
         loaded = commands.scenario_from(scenario, settings)
         loaded.brief()  # a file that cannot be read is bad input, and no violation
         keys = {key: value for key, value in flatten(loaded.given()).items() if not key.startswith("sweep.")}
-        cases, runs = (case for case in [{"steps": loaded.steps} | keys]), 1
+        cases, runs = (case for case in [keys | {"steps": loaded.steps}]), 1
     with commands.progress_bar("runs") as show:
         totals, violation, case = run_campaign(
             cases, processes=processes, timeout_seconds=timeout, on_progress=lambda done: show(done, runs)
