@@ -19,6 +19,7 @@ from broker.keys import key_path, read_key
 from broker.radio import Radio
 from broker.sockets import DEFAULT_PORT, Address
 from netem.inputs import InputError
+from netem.ledger import Ledger
 
 
 def connect(
@@ -39,7 +40,7 @@ class Network:
     It has `agents` nodes. Its clock starts when all have connected, and it stops after `steps` at the latest.
 
     Attributes:
-        ledger: the byte ledger, with the keys of a run's summary, once the block has ended.
+        ledger: the byte ledger, with the keys of a run's summary, from the last half second; final after the block.
     """
 
     def __init__(self, scenario: ScenarioLike = None, values: Mapping[str, Any] | None = None) -> None:
@@ -50,7 +51,7 @@ class Network:
         self._cancel = threading.Event()  # ends the wait for nodes
         self._leaving = False
         self._session: Session | None = None
-        self.ledger: dict[str, Any] = {}
+        self.ledger: dict[str, Any] = Ledger(self._scenario.agents).summary()
 
     async def __aenter__(self) -> Self:
         loop = asyncio.get_running_loop()
@@ -81,7 +82,8 @@ class Network:
             self.ledger = session.ledger() | session.history.socket_counts
             session.team.dismiss()
 
-    def _watch(self, _: Session) -> None:
+    def _watch(self, session: Session) -> None:
+        self.ledger = session.history.ledger.summary() | session.history.socket_counts
         if self._leaving:
             raise _Left
 

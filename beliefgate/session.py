@@ -336,7 +336,10 @@ class Session:
         history.add_state(self.team.state())
 
     def _merges(self, agent: int) -> int:
-        return sum(event[0] == "contact" and bool(event[5]) for event in self.history.events[agent])
+        """Contacts in which it merged maps, or steps at which it learned of others' looks."""
+        events = self.history.events[agent]
+        learned = {event[1] for event in events if event[0] == "learned"}
+        return len(learned) + sum(event[0] == "contact" and bool(event[5]) for event in events)
 
     def agent(self, agent: int) -> AgentState:
         """One agent as it is now."""

@@ -34,6 +34,7 @@ class Radio:
         self._packets: deque[tuple[int, bytes]] = deque()
         self._waiting: Counter[int] = Counter()  # by sender
         self._joined = False
+        self._position: tuple[int, int] | None = None
         self._lost = False  # the broker went silent, so the peers must be learned afresh if it comes back
         self._changed = asyncio.Event()
 
@@ -69,6 +70,15 @@ class Radio:
         if not self._joined:
             raise RunError("a Radio can send only inside its `async with`")
         return bool(self._client.transmit([(kind[:MAX_LABEL_CHARS], [data])]))
+
+    def locate(self, row: int, col: int) -> None:
+        """Says where this node is, for `link.range_cells`."""
+        self._position = int(row), int(col)
+        self._tell_position()
+
+    def _tell_position(self) -> None:
+        if self._position is not None:
+            self._client.tell("done", 0, 0, self._position, False)
 
     async def receive(self) -> tuple[int, bytes]:
         """The next packet and its sender. Raises `EOFError` once the broker has stopped."""
@@ -121,6 +131,8 @@ class Radio:
                     raise InputError("a Radio needs a broker on the wall clock: start it with --realtime")
                 self._client.tell("ready")
                 self._joined = True
+            case ["start", *_]:
+                self._tell_position()
             case ["turn", _, _, signals, *_] if signals:
                 self.peers = as_signals(signals)[-1][1]
             case ["ask", serial, *_]:
