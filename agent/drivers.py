@@ -18,6 +18,7 @@ from broker.wire import ABSENT_SECONDS, HEARTBEAT_SECONDS
 from netem.medium import NEVER
 
 _log = structlog.get_logger()
+_MAX_PACKETS_A_TURN = 5000  # from one sender, on the wall clock; the protocols repair what is dropped
 
 
 class Driver(ABC):
@@ -146,7 +147,7 @@ class WallDriver(Driver):
     def work(self) -> float:
         client, member, core = self.client, self.member, self.member.core
         client.beat()
-        inbox = [batch for message in client.deliveries() for batch in message]
+        inbox = self._take_inbox()
         now_us = self.now_us()
         if now_us is None:
             return HEARTBEAT_SECONDS
@@ -160,6 +161,21 @@ class WallDriver(Driver):
         if member.due_step < core.seat.steps and self._platform_step is None:
             wake_us = min(wake_us, member.due_step * core.seat.step_us)
         return min((wake_us - now_us) / 1e6, HEARTBEAT_SECONDS)
+
+    def _take_inbox(self) -> Inbox:
+        """Only so many packets of each sender, so that one that floods cannot keep this agent from the others."""
+        inbox: Inbox = []
+        taken: dict[int, int] = {}
+        for message in self.client.deliveries():
+            for sender, packets in message:
+                before = taken.get(sender, 0)
+                if (excess := before + len(packets) - _MAX_PACKETS_A_TURN) > 0:
+                    self.member.core.counts["flood_packets"] += excess
+                    packets = packets[:-excess]
+                if packets:
+                    taken[sender] = before + len(packets)
+                    inbox.append((sender, packets))
+        return inbox
 
     def _take_steps(self, now_us: int) -> bool:
         """A simulated body makes up for steps that it was too slow for. A robot cannot, and goes on from now."""

@@ -1,18 +1,20 @@
 """Runs on the wall clock. Each test waits for what it expects, however slow the machine is, and then stops."""
 
+import asyncio
 import json
 import os
 import select
 import signal
 import socket
 import tempfile
+import threading
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 
-from beliefgate import InputError, Session
+from beliefgate import InputError, Radio, Session
 from beliefgate.live import accept_faults, send_fault
 from beliefgate.process_team import Venue
 
@@ -142,6 +144,33 @@ def test_late_packets_and_overrun_steps_are_reported(start, wait):
         )
         result = session.stop()
     assert result.late_packets > 0 and result.overrun_steps > 0
+
+
+def test_agents_keep_merging_beside_a_member_that_floods(nursery, wait, merged):
+    async def flood(radio):
+        async with radio:
+            while not over.is_set():
+                radio._client.transmit([("flood", [b"x"] * 50_000)])
+                await asyncio.sleep(0.005)
+
+    venue, over = Venue(local=nursery), threading.Event()
+    with Session(
+        ENDLESS | {"link.window_seconds": 1.0, "link.mean_gap": 20}, realtime=True, venue=venue
+    ) as session:
+        session.inject("kill", [2])
+        session.team.change(["enter", 2])  # its seat is free for the rogue
+        rogue = Radio(str(session.team.address), 2, venue.keyring.key(2))
+        (flooding := threading.Thread(target=asyncio.run, args=(flood(rogue),))).start()
+        try:
+            wait(session, lambda: session.history.counts()["flood_packets"])
+            merged(session, 0, 1)
+            merged(session, 1, 0)
+        finally:
+            over.set()
+            flooding.join()
+        result = session.stop()
+    assert result.radio_bytes_by_kind["flood"] > result.radio_bytes_by_kind["map"]
+    assert result.unscheduled_deaths == []
 
 
 @pytest.fixture

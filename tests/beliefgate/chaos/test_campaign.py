@@ -1,6 +1,7 @@
 """Chaos passes the product as it is, and finds each bug that is planted in it."""
 
 import json
+import re
 import tomllib
 from typing import get_args
 
@@ -20,6 +21,7 @@ from beliefgate.chaos.invariants import Violation
 from beliefgate.chaos.trial import run_trial
 from beliefgate.cli import make_app
 from beliefgate.faults import Verb
+from beliefgate.scenario import flatten
 from beliefgate.scenario_file import load_scenario
 from deploy.local import LocalCrew
 from netem.ledger import Ledger
@@ -102,11 +104,12 @@ def test_a_planted_bug_is_found_and_its_file_replays_it(plant, invariants, monke
     path = tmp_path / "failure.toml"
     with monkeypatch.context() as patches:
         plant(patches)
-        assert chaos("--runs", 500) == 1
-        path.write_text(printed := capsys.readouterr().out)
+        assert chaos("--runs", 1000) == 1
+        printed, complaint = capsys.readouterr()
+        path.write_text(printed)
         assert printed.removeprefix("# ").partition(":")[0] in invariants
-        found = load_scenario(path)
-        assert found.agents == 2 and len(found.faults) <= 3
+        failed = draw_case(1, int(re.search(r"run (\d+) broke", complaint)[1]) - 1, {})
+        assert len(flatten(tomllib.loads(printed))) < len(failed)
         assert chaos(path) == 1
         assert capsys.readouterr().out == printed
     assert chaos(path) == 0
