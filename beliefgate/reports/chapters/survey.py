@@ -1,0 +1,160 @@
+"""The figures of a survey: its labelled map, what the coin trades, and what more agents bring."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from agent.simulation.field import make_field
+from agent.survey.settings import SurveySettings
+from beliefgate.reports import plots
+from beliefgate.reports.metrics import RADIO_BYTES, Metric
+from beliefgate.reports.page import Cell, Section, Table
+from beliefgate.reports.study import Study
+
+FINISH = Metric(
+    "Finish step",
+    pl.col("finish_step").fill_null(pl.col("steps")),
+    meaning="The step at which every live agent holds every label. If never, the last step.",
+)
+PRIORITY = Metric(
+    "Priority step",
+    pl.col("priority_step").fill_null(pl.col("steps")),
+    meaning="The step by which every interesting cell has been kept. If never, the last step.",
+)
+COST = Metric(
+    "Cost", pl.col("cost"), meaning="The team's Manhattan distance, plus survey.look_cost for each look."
+)
+LOOKS = Metric(
+    "Looks per agent", pl.col("looks_per_agent"), meaning="An idle agent takes none.", tested=False
+)
+FINISHED = Metric(
+    "Finished",
+    pl.col("finish_step").is_not_null(),
+    "{:.1%}".format,
+    "share",
+    "The share that did not run out of steps.",
+)
+WRONG = Metric(
+    "Any wrong label",
+    pl.col("mislabelled") > 0,
+    "{:.1%}".format,
+    "share",
+    "The share of trials in which some agent mislabelled a cell outside the tolerance.",
+)
+METRICS = (FINISH, PRIORITY, COST, LOOKS, FINISHED, WRONG, RADIO_BYTES)
+
+_STRATEGY_AXES = ("survey", "survey.strategy", "survey.bandit_share")
+_AGENTS, _BOUND = "agents", "survey.bound"
+
+
+def _strategies(study: Study) -> list[tuple[SurveySettings, Study]]:
+    """The trials of each bias of the coin, in order, and then those of the sweep."""
+    keys, found = [key for key in _STRATEGY_AXES if key in study.axes], {}
+    for levels in product(*map(study.values, keys)):
+        part = study.where(dict(zip(keys, levels, strict=True)))
+        if not part.trials.is_empty():
+            survey = study.sweep.scenario_of(part.trials["trial"][0]).survey
+            found[np.inf if survey.strategy == "sweep" else survey.bandit_share] = survey, part
+    return [found[share] for share in sorted(found)]
+
+
+def _name(survey: SurveySettings) -> str:
+    return "sweep" if survey.strategy == "sweep" else f"α = {survey.bandit_share:g}"
+
+
+def _log_scale(plot: Axes, side: str) -> None:
+    """With plain numbers, since a report does not typeset mathematics."""
+    plot.set(**{f"{side}scale": "log"})
+    axis = getattr(plot, f"{side}axis")
+    axis.set_major_locator(LogLocator(subs=(1, 3)))
+    axis.set_major_formatter("{x:,.7g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
+def _usual_team(study: Study) -> Study:
+    """The trials with the scenario's own number of agents, or else with the nearest that has any."""
+    return study.where(
+        {_AGENTS: min(study.trials[_AGENTS], key=lambda size: abs(size - study.scenario.agents))}
+    )
+
+
+def _labelled_map(study: Study) -> Section:
+    """Drawn from a trial's row and its seed, so it costs no run."""
+    row = _usual_team(study).trials.sort("unlabelled", "trial").row(0, named=True)
+    brief = study.sweep.scenario_of(row["trial"]).brief()
+    (plot,) = drawn = plots.panels(1, height=4.6)
+    if "mislabelled" in row:
+        image = plot.imshow(make_field(brief).reshape(brief.shape), cmap="Blues", vmin=0, vmax=1)
+        plot.figure.colorbar(image, label="true mean")
+    rows, cols = np.reshape(row["kept_cells"], (-1, 2)).T
+    size = min(14, 170 / max(brief.shape))
+    plot.plot(cols, rows, "o", color="#e69f00", markersize=size, markeredgewidth=0, label="kept")
+    plot.set(
+        xlabel="column", ylabel="row", xlim=(-0.5, brief.shape[1] - 0.5), ylim=(brief.shape[0] - 0.5, -0.5)
+    )
+    plot.grid(False)
+    caption = (
+        f"Trial {row['trial']}, seed {brief.seed}: {row['kept']:,} cells kept, {row['rejected']:,} rejected "
+    )
+    caption += f"and {row['unlabelled']:,} left unlabelled."
+    return Section("A labelled map", [plots.finish(drawn, caption)])
+
+
+def _priority_against_cost(study: Study) -> Section:
+    study = _usual_team(study)
+    bounds = study.values(_BOUND) if _BOUND in study.axes else [None]
+    drawn, rows = plots.panels(len(bounds), height=3.6), []
+    for plot, bound in zip(drawn, bounds, strict=True):
+        strategies = _strategies(study.where({_BOUND: bound}) if bound else study)
+        (cost, cost_error), (priority, priority_error) = (
+            plots.spread(part.mean(metric) for _, part in strategies) for metric in (COST, PRIORITY)
+        )
+        coins = sum(survey.strategy == "bandit" for survey, _ in strategies)
+        plot.plot(cost[:coins], priority[:coins], color="#9aa5b5", linewidth=1)
+        for index, (survey, part) in enumerate(strategies):
+            errors = priority_error[:, index, None], cost_error[:, index, None]
+            plot.errorbar(cost[index], priority[index], *errors, label=_name(survey), **plots.look(index))
+            row: list[Cell] = [_name(survey), survey.bound]
+            rows.append(row + [metric.cell(part.mean(metric)) for metric in (FINISH, PRIORITY, COST)])
+            plot.set_title(f"survey.bound = {survey.bound}")
+        plot.set(xlabel=COST.title, ylabel=PRIORITY.title, ylim=(0, None))
+        _log_scale(plot, "x")
+    caption = (
+        f"Means and 95% intervals with {study.values(_AGENTS)[0]} agents. Down and to the left is better."
+    )
+    table = Table(["Strategy", "Bound", FINISH.title, PRIORITY.title, COST.title], rows)
+    return Section("Priority against cost", [plots.finish(drawn, caption), table])
+
+
+def _team_size(study: Study) -> Section:
+    own = study.scenario.survey
+    survey, study = min(
+        _strategies(study),
+        key=lambda found: (found[0].strategy != own.strategy, abs(found[0].bandit_share - own.bandit_share)),
+    )
+    series, sizes = (
+        plots.series_of(study, _BOUND if _BOUND in study.axes else None),
+        sorted(study.values(_AGENTS)),
+    )
+    drawn = plots.panels(2, height=3.4)
+    for plot, metric in zip(drawn, (LOOKS, FINISH), strict=True):
+        plots.curves(plot, study, metric, _AGENTS, series)
+        for part in series.values():
+            if smallest := part.where({_AGENTS: sizes[0]}).mean(metric):
+                ideal = [smallest.value * sizes[0] / size for size in sizes]
+                plot.plot(sizes, ideal, "--", color="#555555", linewidth=1, label="1/d")
+        _log_scale(plot, "y")
+    caption = f"With {_name(survey)}. Each dashed line is the smallest team's figure, divided evenly among d agents."
+    return Section("Team size", [plots.finish(drawn, caption)])
+
+
+def sections(study: Study) -> Iterator[Section]:
+    yield _labelled_map(study)
+    if len(_strategies(study)) > 1 and study.has(PRIORITY):
+        yield _priority_against_cost(study)
+    if _AGENTS in study.axes:
+        yield _team_size(study)

@@ -1,0 +1,34 @@
+"""The report of a survey sweep."""
+
+import base64
+import re
+
+import beliefgate
+from beliefgate.reports.chapters.survey import COST
+from beliefgate.reports.study import Study
+
+
+def pictures(page):
+    return [base64.b64decode(data).decode() for data in re.findall(r"base64,([^\"]+)", page)]
+
+
+def test_the_papers_sweep_reports_the_map_the_coin_and_the_team(tmp_path):
+    values = {"world.size": 3, "sweep.trials": 2, "sweep.axes.agents": [1, 4], "survey.bound": "mixture"}
+    sweep = beliefgate.sweep("paper-survey", values, out=tmp_path / "sweep", workers=1)
+    assert sweep.trials["finish_step"].is_not_null().sum() == 24
+    page = beliefgate.report(sweep).read_text()
+    assert "1 cells kept, 8 rejected and 0 left unlabelled" in page
+    cost = Study(sweep).where({"survey": '{"strategy": "sweep"}', "agents": 4}).mean(COST)
+    assert COST.text(cost) in re.search(r"<tr><th>sweep</th>.*</tr>", page)[0]
+    for words in ("true mean", "α = 0.05", "1/d"):
+        assert any(words in picture for picture in pictures(page))
+    assert not any("mathdefault" in picture for picture in pictures(page))
+
+
+def test_a_sweep_that_labelled_nothing_still_has_a_report(tmp_path):
+    values = {"steps": 3, "sweep.trials": 2, "sweep.axes": {"survey.bandit_share": [0.0, 1.0]}}
+    page = beliefgate.report(
+        beliefgate.sweep("survey", values, out=tmp_path / "sweep", workers=1)
+    ).read_text()
+    assert "0 cells kept, 0 rejected and 100 left unlabelled" in page
+    assert "Priority against cost" in page
