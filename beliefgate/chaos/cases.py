@@ -32,7 +32,7 @@ _IMPAIRMENTS = (  # the chance of each, and its forms
         ),
     ),
     (
-        0.35,
+        0.45,
         (
             "delay 10ms",
             "delay 1s",
@@ -138,7 +138,7 @@ def _link(draws: Random, agents: int) -> Case:
     elif rule == "always":
         case["link.mean_gap"] = 0
     else:
-        case |= {"link.schedule": rule, "link.mean_gap": draws.choice((1, 3, 5, 10))}
+        case |= {"link.schedule": rule, "link.mean_gap": draws.choice((1, 2, 3, 5, 10))}
     case |= _maybe(draws, 0.4, "link.window_seconds", 0.3, 2.5, 8.0)
     case |= _maybe(draws, 0.2, "link.window_length", "exponential")
     case |= _maybe(draws, 0.2, "link.radio", *RADIOS)
