@@ -1,6 +1,8 @@
 """An agent as a process: it joins a broker, builds itself from the brief, and hands over to a clock's driver."""
 
+import math
 import signal
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from agent.journal import Journal
 from agent.member import build_members
 from agent.warm_up import warm_up
 from broker.client import Client, Welcome
+from broker.hub import RunError
 from broker.keys import Key
 from broker.roster import fingerprint
 from broker.sockets import Address
@@ -33,6 +36,7 @@ class AgentOrders:
     allowed: tuple[str, ...] = ()  # the module:object names that a brief may ask for
     platform: str | None = None
     radio: str | None = None  # where to dial the radio port, if not where the broker says
+    wait_seconds: float = math.inf  # for the broker's first answer
 
 
 class _Process:
@@ -50,14 +54,28 @@ class _Process:
     async def run(self) -> None:
         try:
             while self._serve_messages():
+                if self._driver is None:
+                    self._check_patience()
                 await self._client.waiter.wait(self._driver.work() if self._driver else HEARTBEAT_SECONDS)
         except Exception as error:
             self._client.tell("failed", str(error) or type(error).__name__)
             raise
         finally:
+            for number in (
+                signal.SIGINT,
+                signal.SIGTERM,
+            ):  # neither may interrupt a platform that stops its motors
+                signal.signal(number, signal.SIG_IGN)
             if self._driver:
                 self._driver.member.close()
             self._client.close()
+
+    def _check_patience(self) -> None:
+        if time.monotonic() - self._client.heard_at > self._orders.wait_seconds:
+            raise RunError(
+                f"no broker has answered at {self._client.address} in {self._orders.wait_seconds:g} s: "
+                "check the address, and that a firewall there lets in that port and the radio port"
+            )
 
     def _serve_messages(self) -> bool:
         if self._continued and self._driver:
@@ -67,6 +85,7 @@ class _Process:
             match fields:
                 case ["stop"]:
                     _log.info("the mission is over")
+                    self._discard_journal()
                     return False
                 case ["who"]:
                     self._join()
@@ -76,6 +95,13 @@ class _Process:
             if self._driver:
                 self._driver.handle(fields)
         return True
+
+    def _discard_journal(self) -> None:
+        """The launcher has collected all that it holds, and a robot's card would fill up with old ones."""
+        if self._driver and self._orders.journal is not None:
+            name = f"{self._driver.welcome.mission_id}-agent-{self._orders.agent}.*"
+            for path in Path(self._orders.journal).glob(name):
+                path.unlink()
 
     def _join(self) -> None:
         driver = self._driver
@@ -96,6 +122,7 @@ class _Process:
                 raise InputError(
                     f"the broker asks for the code {name}; to trust it, start the agent with --allow {name}"
                 )
+        _log.info("loading kernels; compiling them, the first time, takes a while")
         warm_up(brief)
         (member,) = build_members(brief, [orders.agent], orders.platform)
         if orders.journal is not None:

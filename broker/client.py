@@ -10,6 +10,7 @@ import zmq
 from broker.hub import RunError
 from broker.keys import Key
 from broker.sockets import (
+    HUNG_UP,
     NOBLOCK,
     Address,
     Socket,
@@ -34,6 +35,7 @@ from broker.wire import (
 from netem.inputs import InputError
 
 _MAX_HELD_MESSAGES = 1000
+_MAX_HANG_UPS = 5  # a broker that is just being killed hangs up too, but only once
 
 
 class Welcome(NamedTuple):
@@ -66,6 +68,7 @@ class Client:
         self._radio_address: Address | None = None
         self._held: deque[list[Any]] = deque()
         self.waiter = Waiter(self._control, self._monitor)
+        self._hang_ups = 0
         self.turn = 0  # the number of the latest turn
         self.heard_at = self._spoke_at = time.monotonic()
 
@@ -88,12 +91,15 @@ class Client:
     def messages(self) -> Iterator[list[Any]]:
         """The control messages that wait. A welcome has connected the radio by the time that it is yielded."""
         for reason in failed_handshakes(self._monitor):
-            raise RunError(f"the broker at {self.address} refused agent {self._node}: {reason}")
+            self._hang_ups += 1
+            # For a member that has been let in before, hanging up is a bad link, or a relay with no broker behind it.
+            if reason != HUNG_UP or (self._hang_ups >= _MAX_HANG_UPS and self._radio is None):
+                raise self._refusal(reason)
         while readable(self._control):
             self.heard_at = time.monotonic()
             match fields := decode(self._control.recv()):
                 case ["refused", reason]:
-                    raise RunError(f"the broker at {self.address} refused agent {self._node}: {reason}")
+                    raise self._refusal(reason)
                 case ["welcome", *terms]:
                     self._dial_radio(
                         self._given_radio or Address(self.address.host, Welcome(*terms).radio_port)
@@ -104,7 +110,12 @@ class Client:
                     self.tell("bye")
                 case ["turn", number, *_]:
                     self.turn = number
+                case ["stop"]:
+                    self.tell("bye")
             yield fields
+
+    def _refusal(self, reason: str) -> RunError:
+        return RunError(f"the broker at {self.address} refused agent {self._node}: {reason}")
 
     def _dial_radio(self, address: Address) -> None:
         if address == self._radio_address:

@@ -7,6 +7,7 @@ broker's public key, and the broker lets in only the public keys of its team.
 import hmac
 import json
 import os
+import re
 import secrets
 import tempfile
 from dataclasses import asdict, dataclass, field
@@ -19,6 +20,7 @@ from netem.inputs import InputError
 
 OPERATOR = -1  # the id of the launcher, which steers the run
 TOKEN_BYTES = 32
+_CURVE_KEY = re.compile(f"[{re.escape(z85.Z85CHARS.decode())}]{{40}}")
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,7 +91,8 @@ def keep_keys(folder: Path, nodes: int, curve: bool) -> Keyring:
 def read_key(path: Path) -> Key:
     try:
         key = Key(**json.loads(path.read_bytes()))
-        if len(key.token.encode("ascii")) == TOKEN_BYTES:
+        curve = [] if key.secret is None and key.broker_public is None else [key.secret, key.broker_public]
+        if len(key.token.encode("ascii")) == TOKEN_BYTES and all(map(_CURVE_KEY.fullmatch, curve)):  # type: ignore[arg-type]
             return key
     except OSError as error:
         raise InputError(f"cannot read the key {path}: {error.strerror}") from error

@@ -16,7 +16,16 @@ Socket = zmq.Socket[bytes]
 
 DEFAULT_PORT = 7450
 _READABLE, _EVENTS, NOBLOCK = int(zmq.POLLIN), int(zmq.EVENTS), int(zmq.NOBLOCK)  # an enum is slow to use
-_FAILED_HANDSHAKES = zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+_FAILED_HANDSHAKES = (
+    zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+    | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+)
+_PROTOCOL_ERRORS: dict[int, str] = {
+    zmq.PROTOCOL_ERROR_ZMTP_MECHANISM_MISMATCH: "one side has no key for encryption, and the other demands one",
+    zmq.PROTOCOL_ERROR_ZMTP_CRYPTOGRAPHIC: "it has a key for another broker",
+}
+HUNG_UP = "the other side hung up in the handshake: there is no key, or a key for another broker"
 
 
 class Address(NamedTuple):
@@ -82,13 +91,15 @@ def watch_handshakes(socket: Socket) -> Socket:
 
 
 def failed_handshakes(monitor: Socket) -> Iterator[str]:
+    """The reason for each. The side that first sees what is wrong hangs up, and the other learns only that."""
     while readable(monitor):
-        refused = parse_monitor_message(monitor.recv_multipart())["event"] == zmq.EVENT_HANDSHAKE_FAILED_AUTH
-        yield (
-            "the key is not on the allow-list"
-            if refused
-            else "one side has no key, or a key for another broker"
-        )
+        event = parse_monitor_message(monitor.recv_multipart())
+        if event["event"] == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+            yield "the key is not on the allow-list"
+        elif event["event"] == zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL:
+            yield HUNG_UP
+        else:
+            yield _PROTOCOL_ERRORS.get(event["value"], "the other side does not speak ZeroMQ")
 
 
 def readable(socket: Socket) -> bool:

@@ -1,5 +1,6 @@
 """`beliefgate agent`."""
 
+import math
 import time
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +31,9 @@ def agent(
         str | None,
         typer.Option(metavar="HOST:PORT", help="Dial the radio port here, such as through a relay."),
     ] = None,
+    wait: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="Give up if no broker has answered by then.")
+    ] = math.inf,
 ) -> None:
     """Run one agent. It waits for its broker, and gets its settings from it."""
     import dataclasses
@@ -54,11 +58,12 @@ def agent(
         )
     path = key or key_path(default_keys_folder(address.port), agent_id)
     structlog.get_logger().info("waiting for the broker", broker=str(address), key=str(path))
-    while address.is_loopback and not path.exists():  # the broker makes it when it starts
+    until = time.monotonic() + wait
+    while address.is_loopback and not path.exists() and time.monotonic() < until:  # the broker makes it
         time.sleep(0.1)
     folder = str(journal or state_folder() / "journals")
     secret = dataclasses.asdict(read_key(path))
-    run_agent(AgentOrders(str(address), agent_id, secret, folder, tuple(allow or ()), platform, radio))
+    run_agent(AgentOrders(str(address), agent_id, secret, folder, tuple(allow or ()), platform, radio, wait))
 
 
 def register(app: typer.Typer) -> None:
