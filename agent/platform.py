@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
 import inspect
 import operator
 import threading
@@ -14,9 +15,13 @@ from agent.body import Body
 from agent.core import AWAY, HIT, MISS, NO_LOOK, Core
 from agent.grid import Grid
 from broker.hub import RunError
+from netem.inputs import InputError
 
 _log = structlog.get_logger()
 TIMEOUT_SECONDS = 120.0
+_CLOSE_SECONDS = 5.0
+
+Outcome = tuple[int, int, list[str]]  # of a step: the cell, the look, and what failed
 
 
 class Platform(Protocol):
@@ -43,19 +48,32 @@ class PlatformBody(Body):
         self._core, self._grid = core, grid
         self._located = False  # since this process began: the robot may have been moved before
         self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self._under_way: concurrent.futures.Future[Outcome] | None = None
+        threading.Thread(target=self._serve, daemon=True).start()
         making = self._call(factory, core.seat.agent, (grid.rows, grid.cols))
         try:
             self._platform: Platform = asyncio.run_coroutine_threadsafe(making, self._loop).result(
                 TIMEOUT_SECONDS
             )
         except Exception as error:
+            self._loop.call_soon_threadsafe(self._loop.stop)
             raise RunError(f"the platform did not start: {type(error).__name__}: {error}") from error
+        if missing := [name for name in ("position", "move", "look") if not hasattr(self._platform, name)]:
+            self.close()
+            raise InputError(f"the platform lacks {', '.join(missing)}")
+
+    def _serve(self) -> None:
+        with contextlib.closing(self._loop):
+            self._loop.run_forever()
 
     @staticmethod
     async def _call(method: Callable[..., Any], *arguments: object) -> Any:
-        result = method(*arguments)
-        return await asyncio.wait_for(result, TIMEOUT_SECONDS) if inspect.isawaitable(result) else result
+        try:
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                result = method(*arguments)
+                return await result if inspect.isawaitable(result) else result
+        except SystemExit as error:  # it would end the thread, and leave the step unanswered
+            raise RuntimeError("it called exit") from error
 
     async def _locate(self) -> int:
         row, col = map(operator.index, await self._call(self._platform.position))
@@ -70,7 +88,7 @@ class PlatformBody(Body):
             raise ValueError(f"look returned {fired!r}, not True or False")
         return HIT if fired else MISS
 
-    async def _step(self, goal: int) -> tuple[int, int, list[str]]:
+    async def _step(self, goal: int) -> Outcome:
         cell, look, failures = AWAY, NO_LOOK, []
         try:
             if goal != AWAY:
@@ -84,11 +102,12 @@ class PlatformBody(Body):
             failures.append(f"{'position' if cell == AWAY else 'look'}: {error!r}")
         return cell, look, failures
 
-    def begin_step(self, step: int) -> "concurrent.futures.Future[tuple[int, int, list[str]]]":
+    def begin_step(self, step: int) -> concurrent.futures.Future[Outcome]:
         goal = self._core.choose(step) if self._located else AWAY
-        return asyncio.run_coroutine_threadsafe(self._step(goal), self._loop)
+        self._under_way = asyncio.run_coroutine_threadsafe(self._step(goal), self._loop)
+        return self._under_way
 
-    def end_step(self, step: int, outcome: tuple[int, int, list[str]]) -> None:
+    def end_step(self, step: int, outcome: Outcome) -> None:
         cell, look, failures = outcome
         for failure in failures:
             self._core.counts["platform_failures"] += 1
@@ -113,8 +132,13 @@ class PlatformBody(Body):
         return None
 
     def close(self) -> None:
-        """Calls the platform's `close`, if it has one."""
+        """Cancels the step that is under way, and calls the platform's `close`, if it has one."""
+        if self._under_way is not None:
+            self._under_way.cancel()
         if hasattr(self._platform, "close"):
             closing = asyncio.run_coroutine_threadsafe(self._call(self._platform.close), self._loop)
-            concurrent.futures.wait([closing], 5)
+            try:
+                closing.result(_CLOSE_SECONDS)
+            except Exception as error:
+                _log.warning("the platform failed", call=f"close: {error!r}")
         self._loop.call_soon_threadsafe(self._loop.stop)

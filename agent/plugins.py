@@ -23,8 +23,10 @@ def _module(name: str, folder: Path) -> ModuleType:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))  # last, so that it shadows nothing
     file = folder / f"{name}.py"
-    # A file in the working directory gets a name of its own, since it may well be called `agent.py`.
-    spec = importlib.util.spec_from_file_location(f"user_{name}", file) if file.is_file() else None
+    importlib.invalidate_caches()
+    # A file whose name is taken gets another: it may well be called `agent.py`.
+    hidden = file.is_file() and getattr(importlib.util.find_spec(name), "origin", None) != str(file)
+    spec = importlib.util.spec_from_file_location(f"user_{name}", file) if hidden else None
     if spec is None or spec.loader is None:
         return importlib.import_module(name)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -39,5 +41,5 @@ def load(name: str) -> Any:
     module, _, attributes = name.partition(":")
     try:
         return functools.reduce(getattr, attributes.split("."), _module(module, Path.cwd()))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"cannot load {name}: {type(error).__name__}: {error}") from error
