@@ -1,0 +1,236 @@
+"""The test bed: a launcher and three hosts on a bridge, each in namespaces of its own, the hosts with a real sshd.
+
+Nothing in it can reach the machine's network. A host has its own /home, users and process ids, and all that runs
+in it ends when this process does, however that is.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from deploy.wheels import Target, fetch_libraries
+
+HOSTS = 3
+LAUNCHER = "10.77.0.1"
+FOLDER = "pi/.local/share/beliefgate"  # under a host's /home
+UID = 54321
+TOOLS = ("unshare", "nsenter", "ip", "ssh", "ssh-keygen", "/usr/sbin/sshd", "/usr/bin/python3", "tcpdump")
+
+# No systemd runs in a host. `sudo` and `systemctl` let `deploy enable` be seen at work.
+MOCKS = {
+    "sync": "",  # it would wait for all that this machine has written
+    "sudo": 'shift; exec "$@"',
+    "systemctl": '[ "$1" != is-active ] || exec echo inactive; echo "$*" >>/home/pi/systemctl.log',
+}
+BOOT = """
+cd "$0"
+mount --bind home /home; mount --bind passwd /etc/passwd; mount --bind bin /usr/local/bin
+mount --bind units /etc/systemd/system
+mount -t tmpfs run /run; mkdir /run/sshd
+/usr/sbin/sshd -f "$0/sshd_config" -E "$0/sshd.log"
+"""
+
+
+def wait_until(condition, seconds=30):
+    until = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < until, "timed out"
+        time.sleep(0.1)
+    return value
+
+
+def keygen(path):
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+    return Path(f"{path}.pub").read_text()
+
+
+class Machine:
+    """Namespaces that last until the standard input of their first process ends."""
+
+    def __init__(self, stack, namespaces, boot, folder):
+        script = f"ip link set lo up\n{boot}\necho up; read -r _"
+        command = ["unshare", "--net", *namespaces, "bash", "-ec", script, folder]
+        self.first = stack.enter_context(
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        )
+        assert self.first.stdout.readline() == b"up\n"
+        self.net = Path(f"/proc/{self.first.pid}/ns/net").readlink()
+        self.enter = ["nsenter", f"--net=/proc/{self.first.pid}/ns/net"]
+        self.residents = self.processes()
+
+    def ip(self, *lines):
+        subprocess.run([*self.enter, "ip", "-batch", "-"], input="\n".join(lines), text=True, check=True)
+
+    def processes(self):
+        found = {}
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if (process / "ns/net").readlink() == self.net:
+                    found[int(process.name)] = (process / "cmdline").read_text().replace("\0", " ")
+        return found
+
+    def visitors(self):
+        return {pid: command for pid, command in self.processes().items() if pid not in self.residents}
+
+
+class Bed:
+    wait_until = staticmethod(wait_until)
+    address = LAUNCHER
+
+    def __init__(self, stack, root):
+        self.root, self.children = root, []
+        self.launcher = Machine(stack, [], "", root)
+        self.launcher.ip("link add lan type bridge", f"addr add {LAUNCHER}/24 dev lan", "link set lan up")
+        stack.callback(self.end_children)
+        login = keygen(root / "id")
+        (root / "ssh_config").write_text(
+            "".join(f"Host pi{n}\n  HostName 10.77.0.{10 + n}\n" for n in range(HOSTS))
+            + f"Host *\n  User pi\n  IdentityFile {root}/id\n  IdentitiesOnly yes\n  IdentityAgent none\n"
+            + f"  UserKnownHostsFile {root}/known_hosts\n  GlobalKnownHostsFile /dev/null\n"
+            + "  KexAlgorithms curve25519-sha256\n"  # the default takes ten times as long
+        )
+        self.hosts = [self._add_host(stack, n, login) for n in range(HOSTS)]
+        self.write_inventory("hosts.toml", [f"pi{n}" for n in range(HOSTS)])
+
+    def _add_host(self, stack, n, login):
+        folder = self.root / f"pi{n}"
+        for part in ("home/pi", "bin", "units"):
+            (folder / part).mkdir(parents=True)
+        for owned in ("home/pi", "units"):
+            os.chown(folder / owned, UID, UID)
+        (folder / "home/authorized_keys").write_text(login)
+        users = (
+            "root:*:0:0::/:/bin/sh",
+            "sshd:*:54320:65534::/run/sshd:/bin/false",
+            f"pi:*:{UID}:{UID}::/home/pi:/bin/sh",
+        )
+        (folder / "passwd").write_text("\n".join([*users, ""]))
+        for name, script in MOCKS.items():
+            (folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+            (folder / "bin" / name).chmod(0o755)
+        with (self.root / "known_hosts").open("a") as known:
+            known.write(f"10.77.0.{10 + n} {keygen(folder / 'host_key')}")
+        (folder / "sshd_config").write_text(
+            f"HostKey {folder}/host_key\nAuthorizedKeysFile /home/authorized_keys\nPidFile none\n"
+            "PasswordAuthentication no\nKbdInteractiveAuthentication no\n"
+        )
+        host = Machine(stack, ["--mount", "--pid", "--kill-child", "--mount-proc"], BOOT, folder)
+        self.launcher.ip(
+            f"link add to{n} type veth peer name eth0 netns {host.first.pid}", f"link set to{n} master lan up"
+        )
+        host.ip(f"addr add 10.77.0.{10 + n}/24 dev eth0", "link set eth0 up")
+        return host
+
+    def write_inventory(self, name, hosts, config="ssh_config", more=""):
+        (self.root / name).write_text(f'hosts = {json.dumps(hosts)}\nssh_config = "{config}"\n{more}')
+
+    def folder(self, n):
+        return self.root / f"pi{n}/home" / FOLDER
+
+    @contextlib.contextmanager
+    def cut(self, n):
+        """Packets vanish, and neither end is told."""
+        self.launcher.ip(f"link set to{n} nomaster")
+        try:
+            yield
+        finally:
+            self.launcher.ip(f"link set to{n} master lan")
+
+    def spawn(self, *command, machine=None):
+        """Its standard error goes to the file `log`, to be read while it runs."""
+        log = self.root / f"{len(self.children)}.log"
+        with log.open("w") as errors:
+            child = subprocess.Popen(
+                [*(machine or self.launcher).enter, *map(str, command)],
+                cwd=self.root,
+                env=os.environ | {"XDG_STATE_HOME": str(self.root / "state")},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                text=True,
+            )
+        child.log = log
+        self.children.append(child)
+        return child
+
+    def start(self, *arguments, python=sys.executable, machine=None):
+        return self.spawn(python, "-m", "beliefgate", *arguments, machine=machine)
+
+    def finish(self, child, status=0):
+        """Returns its standard output and standard error."""
+        output = child.communicate(timeout=600)[0]
+        assert child.returncode == status, output + child.log.read_text()
+        return output, child.log.read_text()
+
+    def deploy(self, verb, *arguments, inventory="hosts.toml", status=0, **options):
+        return self.finish(self.start("deploy", verb, inventory, *arguments, **options), status)
+
+    def leftovers(self):
+        """Processes, keys and journals that a run has left anywhere."""
+        processes = [
+            command for machine in (self.launcher, *self.hosts) for command in machine.visitors().values()
+        ]
+        return processes + [path for n in range(HOSTS) for path in self.folder(n).glob("agents/*/run*")]
+
+    def end_children(self):
+        for child in self.children:
+            child.kill()
+            child.wait()
+            child.stdout.close()
+
+
+def hosts_target():
+    asking = "import os, sys; print(*sys.version_info[:2], os.confstr('CS_GNU_LIBC_VERSION'))"
+    major, minor, _, glibc = subprocess.check_output(["/usr/bin/python3", "-c", asking], text=True).split()
+    return Target(os.uname().machine, (int(major), int(minor)), tuple(map(int, glibc.split("."))))
+
+
+def obstacle():
+    if missing := [tool for tool in TOOLS if shutil.which(tool) is None]:
+        return f"the test bed needs {', '.join(missing)}; .ci/run installs them"
+    trial = "ip link add name one type veth peer name two && mount -t tmpfs run /run"
+    done = subprocess.run(["unshare", "--net", "--mount", "sh", "-c", trial], capture_output=True, text=True)
+    return (
+        done.returncode and f"the test bed needs root, with network namespaces allowed: {done.stderr.strip()}"
+    )
+
+
+@pytest.fixture(scope="session")
+def installed_bed(tmp_path_factory):
+    if reason := obstacle():
+        pytest.skip(reason)
+    fetch_libraries(hosts_target())  # out here, since the launcher has no internet either
+    root = tmp_path_factory.mktemp("bed")
+    with contextlib.ExitStack() as stack:
+        stack.callback(shutil.rmtree, root)
+        bed = Bed(stack, root)
+        bed.first_check = bed.deploy("check")[0]
+        bed.write_inventory("first.toml", ["pi0"])
+        bed.deploy("install", inventory="first.toml")
+        for n in range(1, HOSTS):  # compiling the kernels once is enough for a test
+            bed.folder(n).mkdir(parents=True)
+            shutil.copytree(bed.folder(0) / "cache", bed.folder(n) / "cache")
+            (bed.folder(n) / "install.lock").touch()
+            subprocess.run(["chown", "-R", f"{UID}:{UID}", root / f"pi{n}/home/pi"], check=True)
+        # This launcher is the copy that was just installed from a wheel, with no checkout behind it.
+        bed.second_install = bed.deploy("install", python=bed.folder(0) / "venv/bin/python")[0]
+        yield bed
+
+
+@pytest.fixture
+def bed(installed_bed):
+    """After each test, nothing may be left running."""
+    yield installed_bed
+    try:
+        with contextlib.suppress(AssertionError):
+            wait_until(lambda: not installed_bed.leftovers(), 20)
+        assert installed_bed.leftovers() == []
+    finally:
+        installed_bed.end_children()
