@@ -19,19 +19,18 @@ from deploy.wheels import Target, fetch_libraries
 
 HOSTS = 3
 LAUNCHER = "10.77.0.1"
-FOLDER = "pi/.local/share/beliefgate"  # under a host's /home
 UID = 54321
 TOOLS = ("unshare", "nsenter", "ip", "ssh", "ssh-keygen", "/usr/sbin/sshd", "/usr/bin/python3", "tcpdump")
 
 # No systemd runs in a host. `sudo` and `systemctl` let `deploy enable` be seen at work.
 MOCKS = {
-    "sync": "",  # it would wait for all that this machine has written
     "sudo": 'shift; exec "$@"',
     "systemctl": '[ "$1" != is-active ] || exec echo inactive; echo "$*" >>/home/pi/systemctl.log',
 }
-BOOT = """
+BOOT = f"""
 cd "$0"
-mount --bind home /home; mount --bind passwd /etc/passwd; mount --bind bin /usr/local/bin
+mount -t tmpfs -o mode=755 home /home; cp authorized_keys /home; install -d -o {UID} -g {UID} /home/pi
+mount --bind passwd /etc/passwd; mount --bind bin /usr/local/bin
 mount --bind units /etc/systemd/system
 mount -t tmpfs run /run; mkdir /run/sshd
 /usr/sbin/sshd -f "$0/sshd_config" -E "$0/sshd.log"
@@ -101,11 +100,10 @@ class Bed:
 
     def _add_host(self, stack, n, login):
         folder = self.root / f"pi{n}"
-        for part in ("home/pi", "bin", "units"):
+        for part in ("bin", "units"):
             (folder / part).mkdir(parents=True)
-        for owned in ("home/pi", "units"):
-            os.chown(folder / owned, UID, UID)
-        (folder / "home/authorized_keys").write_text(login)
+        os.chown(folder / "units", UID, UID)
+        (folder / "authorized_keys").write_text(login)
         users = (
             "root:*:0:0::/:/bin/sh",
             "sshd:*:54320:65534::/run/sshd:/bin/false",
@@ -131,8 +129,12 @@ class Bed:
     def write_inventory(self, name, hosts, config="ssh_config", more=""):
         (self.root / name).write_text(f'hosts = {json.dumps(hosts)}\nssh_config = "{config}"\n{more}')
 
+    def home(self, n):
+        """It is in memory, and goes with its host."""
+        return Path(f"/proc/{self.hosts[n].first.pid}/root/home/pi")
+
     def folder(self, n):
-        return self.root / f"pi{n}/home" / FOLDER
+        return self.home(n) / ".local/share/beliefgate"
 
     @contextlib.contextmanager
     def cut(self, n):
@@ -209,7 +211,6 @@ def installed_bed(tmp_path_factory):
     fetch_libraries(hosts_target())  # out here, since the launcher has no internet either
     root = tmp_path_factory.mktemp("bed")
     with contextlib.ExitStack() as stack:
-        stack.callback(shutil.rmtree, root)
         bed = Bed(stack, root)
         bed.first_check = bed.deploy("check")[0]
         bed.write_inventory("first.toml", ["pi0"])
@@ -218,7 +219,7 @@ def installed_bed(tmp_path_factory):
             bed.folder(n).mkdir(parents=True)
             shutil.copytree(bed.folder(0) / "cache", bed.folder(n) / "cache")
             (bed.folder(n) / "install.lock").touch()
-            subprocess.run(["chown", "-R", f"{UID}:{UID}", root / f"pi{n}/home/pi"], check=True)
+            subprocess.run(["chown", "-R", f"{UID}:{UID}", bed.home(n)], check=True)
         # This launcher is the copy that was just installed from a wheel, with no checkout behind it.
         bed.second_install = bed.deploy("install", python=bed.folder(0) / "venv/bin/python")[0]
         yield bed

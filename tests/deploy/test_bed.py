@@ -204,7 +204,7 @@ def test_units_verify_and_their_command_joins_a_broker(bed):
     if shutil.which("systemd-analyze") is None:
         pytest.skip("systemd-analyze is not installed")
     bed.deploy("enable", inventory="first.toml")
-    unit, calls = bed.root / "pi0/units/beliefgate-agent-0.service", bed.root / "pi0/home/pi/systemctl.log"
+    unit, calls = bed.root / "pi0/units/beliefgate-agent-0.service", bed.home(0) / "systemctl.log"
     text = unit.read_text()
     assert {"User=pi", "Restart=always", "WantedBy=multi-user.target"} <= set(text.splitlines())
     assert text in bed.deploy("enable", "--show", inventory="first.toml")[0]
