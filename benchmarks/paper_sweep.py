@@ -7,7 +7,6 @@ rows again as real processes. Given a folder whose sweep has finished, it does o
 """
 
 import random
-import subprocess
 import sys
 import time
 from pathlib import Path

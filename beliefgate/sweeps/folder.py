@@ -88,14 +88,14 @@ def _identity(plan: Plan) -> dict[str, Any]:
     """All that decides the rows."""
     keys = flatten(plan.scenario.model_dump(mode="json"))
     unused = ("sweep.report", *plan.axes)
-    return {"the order of the axes": list(plan.axes)} | {k: v for k, v in keys.items() if k not in unused}
+    return {k: v for k, v in keys.items() if k not in unused} | {"the order of the axes": list(plan.axes)}
 
 
 def _check_same(folder: Path, plan: Plan, files: dict[str, str]) -> None:
     their_plan, their_inputs = _read_manifest(folder)
     theirs, ours = _identity(their_plan), _identity(plan)
     refusal = f"{folder} holds another sweep ({{}}): give --out a new folder"
-    for key in reversed(ours | theirs):
+    for key in sorted(ours | theirs, key=lambda key: not key.startswith("sweep.")):
         if theirs.get(key) != ours.get(key):
             there, here = (label(keys[key])[:80] if key in keys else "unset" for keys in (theirs, ours))
             raise InputError(refusal.format(f"{key} is {there} there and {here} here"))

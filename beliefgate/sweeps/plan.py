@@ -100,6 +100,7 @@ class Plan:
         for low, high in pairwise(sorted(self.axes.get("seed", ()))):
             if high - low < span:
                 raise InputError(f"the trials of seeds {low} and {high} would overlap: set sweep.trials = 1")
+        self._with({"seed": max(self.axes.get("seed", [self.scenario.seed])) + span - 1})
         return fingerprints(sorted(str(file) for name in named for file in _files(name)))
 
 

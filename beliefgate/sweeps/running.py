@@ -39,7 +39,8 @@ def sweep(
     require("polars", "sweep")
     if workers is not None and scheduler is not None:
         raise InputError("a Dask cluster has its own workers: give --workers or --scheduler, not both")
-    if workers is not None and not 1 <= workers <= (most := MAX_WORKERS_PER_CORE * usable_cores()):
+    most = MAX_WORKERS_PER_CORE * usable_cores()
+    if workers is not None and not 1 <= workers <= most:
         raise InputError(f"workers must be from 1 to {most} on this machine, not {workers}")
     plan = make_plan(scenario, values)
     if plan.scenario.sweep.report is not None:
