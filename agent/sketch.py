@@ -28,7 +28,8 @@ def sketch(view: Array, block: int) -> tuple[Bytes, float]:
     if view.dtype.kind != "f":
         labels = np.add(view != 0, view > 0, dtype=np.uint8)
         return coarsen(labels, block, np.maximum), float(np.count_nonzero(view))
-    belief = np.maximum(view, _LEAST_BELIEF).astype(np.float32)
+    belief = view.astype(np.float32)
+    belief += _LEAST_BELIEF
     bits = np.log2(belief)
     levels = coarsen(bits, block, np.maximum) * LEVELS_PER_BIT + 255.5
     return levels.astype(np.uint8), -float(np.einsum("ij,ij", belief, bits))

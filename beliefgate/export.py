@@ -20,7 +20,7 @@ from netem.inputs import InputError
 
 _MAX_PANELS = 36
 _FORMULA = r"^([=+\-@\t\r])"  # what a spreadsheet would run
-_LABEL_COLOURS = {"reject": "#11141c", "unlabelled": "#4e566a", "keep": "#ffc857"}  # -1, 0 and 1
+_LABEL_COLOURS = {"reject": "#163e8c", "unlabelled": "#4e566a", "keep": "#ffc857"}  # -1, 0 and 1
 _WALL_COLOUR = "#6b7488"
 
 

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 _MAX_SIDE = 220
 _MAX_FRAME_CELLS = 1_000_000  # of the whole team
 # A search is decided early, so the gap between frames grows with the step, up to a share of the run.
-_GAP_SHARE_OF_STEP, _GAP_SHARE_OF_RUN = 1 / 10, 1 / 40
+# A survey's labels keep coming until it ends, which is long before its last allowed step.
+_GAP_SHARE_OF_STEP = {"search": 1 / 10, "survey": 1 / 40}
+_GAP_SHARE_OF_RUN = 1 / 40
 # A team that holds more cells than this is filmed less often, in proportion and up to a point.
-_CHEAP_CELLS, _MAX_SLOWING = 200_000, 6
+_CHEAP_CELLS, _MAX_SLOWING = 100_000, 8
 _WHOLE_VIEW_SECONDS = 5.0  # how often whole beliefs are fetched, for the record of a run that is interrupted
 
 
@@ -43,13 +45,14 @@ class Film:
         self._slowing = min(max(brief.agents * cells / _CHEAP_CELLS, 1), _MAX_SLOWING)
         self._kept = 0
         self._viewed_at = -math.inf
-        self._due_step = session.chunk_steps = 1
+        self._due_step = session.extra_watch_step = 1
         session.watchers.append(self._watch)
 
     def _watch(self, session: "Session") -> None:
         if session.step >= self._due_step:
             self.take()
-            session.chunk_steps = self._due_step  # a chunk ends at its first multiple, which is itself
+            if self._due_step - session.step < session.chunk_steps:  # or else a chunk's end is soon enough
+                session.extra_watch_step = self._due_step
 
     def take(self) -> None:
         """Asks the agents. One that is away keeps its last sketch."""
@@ -75,5 +78,5 @@ class Film:
         again = bool(self.frames) and self.frames[-1].step == step
         self.frames[len(self.frames) - 1 if again else self._kept :] = [Frame(step, levels, doubt)]
         if step >= self._due_step:
-            gap = min(step * _GAP_SHARE_OF_STEP, brief.steps * _GAP_SHARE_OF_RUN)
+            gap = min(step * _GAP_SHARE_OF_STEP[brief.mission], brief.steps * _GAP_SHARE_OF_RUN)
             self._due_step, self._kept = step + round(max(gap, 1) * self._slowing), len(self.frames)

@@ -16,7 +16,7 @@ POLICIES = ("silent", "eg-tdp", "evidence")
 
 def measure(name: str, values: dict[str, Any], policy: str, seeds: int) -> None:
     values = values | {"search.policy": policy}
-    beliefgate.run(None, values | {"steps": 100}, in_process=True)  # loads the kernels and the file
+    beliefgate.run(None, values | {"steps": 40}, in_process=True)  # loads the kernels and the file
     times, summaries = [], []
     for seed in range(1, seeds + 1):
         start = process_time()
@@ -33,7 +33,7 @@ def measure(name: str, values: dict[str, Any], policy: str, seeds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--prior", help="searched by 5 agents on 3 seeds")
+    parser.add_argument("--prior", help="searched by 5 agents on one seed")
     parser.add_argument("--obstacles", help="searched by 3 agents on 50 seeds")
     parser.add_argument("--policies", nargs="+", default=POLICIES)
     options = parser.parse_args()
@@ -41,7 +41,7 @@ def main() -> None:
         parser.error("give --prior, --obstacles or both")
     for policy in options.policies:
         if options.prior:
-            measure("prior", {"world.prior": options.prior, "agents": 5}, policy, 3)
+            measure("prior", {"world.prior": options.prior, "agents": 5}, policy, 1)
         if options.obstacles:
             walls = {"world.obstacles": options.obstacles}
             measure("walls", walls, policy, 50)

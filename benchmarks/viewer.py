@@ -17,21 +17,21 @@ from playwright.sync_api import Page, sync_playwright
 
 import beliefgate
 
-ROUNDS = 11
-PICTURE_STEP = 150
+ROUNDS = 7
+PICTURE_STEP = 270
 PICTURE_SCENARIO = """
-steps = 400
+steps = 450
 [world]
 obstacles = "floor.map"
 prior_offset = 0.1
 [link]
 netem = "loss 10%"
 [[faults]]
-at = 220
+at = 170
 do = "kill"
 agents = [2]
 [[faults]]
-at = 300
+at = 240
 do = "restart"
 agents = [2]
 """
@@ -85,10 +85,11 @@ def measure(page: Page, folder: Path) -> None:
 
 def take_picture(page: Page, folder: Path, path: Path) -> None:
     """A floor of 4 by 4 rooms, with a door in each wall."""
-    cells = [["." for _ in range(63)] for _ in range(63)]
+    cells = [["."] * 63 for _ in range(63)]
     for wall in (15, 31, 47):
         for along in range(63):
-            if not 0 <= along % 16 - (wall + along // 16 * 5) % 11 - 1 < 3:
+            door = 2 + (wall + along // 16 * 5) % 9
+            if not door <= along % 16 < door + 3:
                 cells[wall][along] = cells[along][wall] = "@"
     (folder / "floor.map").write_text(
         "type octile\nheight 63\nwidth 63\nmap\n" + "\n".join(map("".join, cells))
@@ -106,7 +107,7 @@ def main() -> None:
     picture = parser.parse_args().picture
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1100, "height": 800})
+        page = browser.new_page(viewport={"width": 1100, "height": 840})
         if picture:
             take_picture(page, Path(folder), picture)
         else:

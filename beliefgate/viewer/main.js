@@ -64,7 +64,7 @@ class Player {
     const step = Math.min(Math.max(Math.floor(this.position), 1), this.run.step);
     byId("step").textContent = whole(step);
     byId("scrubber").value = step;
-    byId("play").textContent = this.playing ? "Pause" : this.isLive ? "Go live" : "Play";
+    byId("play").textContent = (this.isLive ? ["Follow", "Freeze"] : ["Play", "Pause"])[Number(this.playing)];
     this.maps.draw(step);
     this.charts.draw(step, this.isLive);
   }

@@ -38,7 +38,7 @@ const TARGET_COLOUR = "#5dffa0";
 const PATH_COLOUR = "#bfeaff";
 const WALL_RGB = [107, 116, 136];
 const HEAT_RGB = [[4, 4, 12], [48, 16, 92], [128, 32, 110], [208, 68, 70], [250, 148, 24], [252, 250, 170]];
-const LABELS = [["unlabelled", [78, 86, 106]], ["reject", [9, 11, 16]], ["keep", [255, 200, 87]]];
+const LABELS = [["unlabelled", [78, 86, 106]], ["reject", [22, 62, 140]], ["keep", [255, 200, 87]]];
 const BITS_BELOW_FLAT = 8; // black is this many halvings below a flat belief
 const RECENT_POINTS = 300;
 const CROWD = 8;
@@ -165,7 +165,7 @@ class Maps {
     const [cells, size] = [trail.cells[agent], this.isCrowd ? 2.5 : 3.5];
     if (!isSurvey) {
       trace(cells, Math.max(point - 10 * RECENT_POINTS, 0), PATH_COLOUR, 0.2);
-      trace(cells, Math.max(point - RECENT_POINTS, 0), PATH_COLOUR, this.isCrowd ? 0.2 : 0.6);
+      trace(cells, Math.max(point - RECENT_POINTS, 0), PATH_COLOUR, this.isCrowd ? 0.2 : 0.7);
       trace(trail.target, Math.max(point - RECENT_POINTS / 10, 0), TARGET_COLOUR, 0.6);
     }
     if (latest(trail.target, point) >= 0) {

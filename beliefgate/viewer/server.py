@@ -54,11 +54,10 @@ class _Server:
 
     def conclude(self) -> None:
         session = self._session
-        result = session.result_so_far()
         if session.step == session.scenario.steps or session.team.done:
             self._film.conclude()
-        self._record.summary.update(result.summary)
-        self._progress = result["steps"], result["steps"]
+        self._record.summary.update(session.result_so_far().summary)
+        self._progress = session.step, session.step
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:

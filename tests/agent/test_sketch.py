@@ -17,6 +17,11 @@ def test_a_pixel_is_the_greatest_belief_of_its_block(block):
     assert bits == pytest.approx(-(belief * np.log2(belief)).sum(), rel=1e-5)
 
 
+def test_a_kept_cell_shows_in_its_block():
+    levels, labelled = sketch(np.array([[-1, 1, -1, 0, 0, 0]], np.int8), 2)
+    assert (levels.tolist(), labelled) == ([[2, 1, 0]], 3)
+
+
 def test_certainty_and_walls_are_at_the_two_ends():
     levels, bits = sketch(np.array([[1.0, 0.0]]), 1)
     assert levels.tolist() == [[255, 255 - 40 * LEVELS_PER_BIT]]

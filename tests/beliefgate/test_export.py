@@ -47,6 +47,13 @@ def test_the_exports_agree_with_the_result(tmp_path):
         assert image.width > 1000 and len(image.getcolors(1 << 24)) > 100
 
 
+def test_a_survey_exports_its_labels(tmp_path):
+    result = beliefgate.run("survey", in_process=True, out=tmp_path)
+    export(tmp_path)
+    assert np.argwhere(np.load(tmp_path / "export" / "labels.npy")[0] == 1).tolist() == result.kept_cells
+    assert set(pl.read_csv(tmp_path / "export" / "steps.csv")["true_mean"]) == {0.15, 0.85}
+
+
 def test_an_edited_export_is_kept_unless_forced(tmp_path):
     (tmp_path / "steps.csv").write_text("mine")
     with pytest.raises(beliefgate.InputError, match=r"steps\.csv holds something else"):

@@ -3,8 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import psutil
@@ -114,11 +112,22 @@ def test_text_in_a_record_stays_text(page, tmp_path):
     assert page.locator("img").count() == 0
 
 
-def test_the_kept_record_replays(page, tmp_path):
+def test_the_kept_record_and_a_survey_replay(page, tmp_path):
     open_replay(page, KEPT, tmp_path)
     scrub(page, 60)
     summary = json.loads((KEPT / "run.json").read_text())["summary"]
     assert page.inner_text("#bytes") == f"{summary['radio_bytes']:,}"
+
+    result = beliefgate.run("survey", in_process=True, out=tmp_path / "survey")
+    open_replay(page, tmp_path / "survey", tmp_path)
+    assert page.inner_text("#agent-0 .figures") == "0.0% labelled"
+    page.get_by_role("button", name="all labelled").click()
+    assert page.inner_text("#agent-0 .figures") == "100.0% labelled"
+    cells = [[row, col] for row in range(10) for col in range(10)]
+    bright = [
+        cell for cell in cells if colour_at(page, 0, (cell[1] + 0.2) / 10, (cell[0] + 0.2) / 10)[0] > 200
+    ]
+    assert bright == result.kept_cells
 
 
 def test_a_team_of_thirty_fits_the_width_with_the_charts_in_sight(page, tmp_path):
@@ -130,7 +139,7 @@ def test_a_team_of_thirty_fits_the_width_with_the_charts_in_sight(page, tmp_path
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_the_buttons_of_a_live_run_reach_its_processes(page, tmp_path):
+def test_the_buttons_of_a_live_run_reach_its_processes(page, start_cli, tmp_path):
     keys = [
         "world.size=20",
         "steps=100000",
@@ -138,53 +147,38 @@ def test_the_buttons_of_a_live_run_reach_its_processes(page, tmp_path):
         "link.mean_gap=4",
         "link.netem=delay 1ms loss 5%",
     ]
-    command = [
-        sys.executable,
-        "-m",
-        "beliefgate",
-        "run",
-        "--realtime",
-        "--view",
-        "--json",
-        "--out",
-        tmp_path / "run",
-    ]
-    with subprocess.Popen(
-        [*command, *(f"--set={key}" for key in keys)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as run:
+    run = start_cli(
+        "run", "--realtime", "--view", "--json", "--out", "run", *(f"--set={key}" for key in keys)
+    )
 
-        def processes():
-            return set(psutil.Process(run.pid).children(recursive=True))
+    def processes():
+        return set(psutil.Process(run.pid).children(recursive=True))
 
-        try:
-            page.goto(next(found[0] for line in run.stderr if (found := re.search(r"http://\S+", line))))
-            expect(page.locator("#bytes")).not_to_have_text("0")
-            before, card = processes(), page.locator("#agent-1")
-            card.get_by_role("button", name="Kill").click()
-            expect(card.locator(".state")).to_have_text("dead")
-            gone, _ = psutil.wait_procs(before, timeout=1)
-            assert len(gone) == 1
+    page.goto(next(found[0] for line in run.stderr if (found := re.search(r"http://\S+", line))))
+    expect(page.locator("#bytes")).not_to_have_text("0")
+    before, card = processes(), page.locator("#agent-1")
+    card.get_by_role("button", name="Kill").click()
+    expect(card.locator(".state")).to_have_text("dead")
+    gone, _ = psutil.wait_procs(before, timeout=1)
+    assert len(gone) == 1
 
-            card.get_by_role("button", name="Restart").click()
-            expect(card.locator(".state")).to_have_text("")
-            page.fill("#side", "7")
-            page.click("#partition")
-            expect(page.locator("#notice")).to_contain_text("the agents are 0 to 2")
-            page.fill("#side", "0, 2")
-            page.click("#partition")
-            expect(page.locator("#agent-2 .state")).to_have_text("cut off")
-            page.click("#heal")
-            expect(page.locator("#agent-2 .state")).to_have_text("")
-            assert len(processes() - before) == 1
-            assert page.input_value("#loss") == "5"
-            page.locator("#loss").fill("60")
-            expect(page.locator("#faults")).to_contain_text("netem delay 1ms loss 60%")
-        finally:
-            run.terminate()
-        summary = json.loads(run.communicate(timeout=60)[0])
+    card.get_by_role("button", name="Restart").click()
+    expect(card.locator(".state")).to_have_text("")
+    page.fill("#side", "7")
+    page.click("#partition")
+    expect(page.locator("#notice")).to_contain_text("the agents are 0 to 2")
+    page.fill("#side", "0, 2")
+    page.click("#partition")
+    expect(page.locator("#agent-2 .state")).to_have_text("cut off")
+    page.click("#heal")
+    expect(page.locator("#agent-2 .state")).to_have_text("")
+    assert len(processes() - before) == 1
+    assert page.input_value("#loss") == "5"
+    page.locator("#loss").fill("60")
+    expect(page.locator("#faults")).to_contain_text("netem delay 1ms loss 60%")
+
+    run.terminate()
+    summary = json.loads(run.communicate(timeout=60)[0])
     expect(page.locator("#notice")).to_contain_text("The run is over")
     assert page.inner_text("#bytes") == f"{summary['radio_bytes']:,}"
     faults = json.loads((tmp_path / "run" / "events.json").read_text())["faults"]
