@@ -9,6 +9,7 @@ from scipy import sparse
 
 from agent.arrays import Array, Floats
 from agent.core import HIT, NO_LOOK
+from agent.evidence.logbook import offset
 from agent.evidence.motion import hop_chances
 from agent.evidence.posterior import likelihood_ratio, prior_of
 from agent.evidence.settings import SWITCH_STEPS, Hypothesis, Motion, hypotheses, jump_chance
@@ -64,7 +65,7 @@ def _hop_matrix(hypothesis: Hypothesis, grid: Grid) -> sparse.csr_array:
         cells = np.flatnonzero(grid.moves == allowed)
         for heading in range(hypothesis.headings):
             for (new, move), chance in hop_chances(hypothesis, heading, allowed).items():
-                there = cells + (move // 3 - 1) * grid.cols + move % 3 - 1
+                there = cells + offset(move, grid.cols)
                 parts.append((np.full(cells.size, chance), new * size + there, heading * size + cells))
     chances, after, before = map(np.concatenate, zip(*parts, strict=True))
     return sparse.csr_array((chances, (after, before)), shape=(hypothesis.headings * size,) * 2)

@@ -20,11 +20,11 @@ from agent.evidence.logbook import Logbook
 from agent.evidence.wire import Request, Want, Wire
 from netem.medium import NEVER
 
-_ROUND_TRIPS_PER_ROUND = 4  # between broadcasts on a lasting link, which leaves the channel room for repairs
+_ROUND_TRIPS_PER_ROUND = 6  # between broadcasts on a lasting link, which leaves the channel room for repairs
 _ROUNDS_PER_RELAY = 4  # between requests for an agent that stays out of reach
 _TRIES, _RELAY_TRIES = 6, 2
 _BURST_PACKETS = 4
-_MAX_OWED = 64  # stretches of one log, and so the most holes that are worth naming
+_MAX_OWED = 64  # stretches of one log
 
 
 class Exchange:
@@ -33,7 +33,7 @@ class Exchange:
         self.sent_step = 0  # the agent's own looks have been broadcast up to here
         self._round_us = self._rounds = 0  # when the next round is due, and how many this link has had
         self._round_step = 0  # at which the latest round began
-        self._due_step = 0  # peers should have broadcast their looks up to here
+        self._due_steps = [0] * len(books)  # by origin: its looks are expected up to here
         self._gained = self._broadcast_due = False
         self._ask_us: dict[int, int] = {}  # by origin: when to ask next
         self._tries = [0] * len(books)  # by origin: requests left in this round
@@ -52,6 +52,8 @@ class Exchange:
         self._unanswered[origin] = 0
         self._tries[origin] = max(self._tries[origin], _RELAY_TRIES)
         self._ask_us[origin] = now_us + self._core.retry_us
+        if origin not in self._core.peers:
+            self._due_steps[origin] = 0  # the helper has sent as far as it knows
 
     def asked(self, request: Request) -> None:
         if request.helper != self._core.seat.agent:
@@ -100,19 +102,20 @@ class Exchange:
         core = self._core
         step = min(core.step_at(now_us), core.seat.steps)
         # On a lasting link the peers' rounds need not begin with this agent's, so they get a round's grace.
-        self._due_step, self._rounds = (step, 0) if self._gained else (self._round_step, self._rounds + 1)
+        due_step, self._rounds = (step, 0) if self._gained else (self._round_step, self._rounds + 1)
         self._round_step, self._gained, self._broadcast_due = step, False, True
         self._round_us = core.next_step_us(now_us + _ROUND_TRIPS_PER_ROUND * core.retry_us)
         in_reach = set(core.peers)
         for origin in range(len(self._books)):
             if origin in in_reach:
-                self._tries[origin] = _TRIES
+                self._tries[origin], self._due_steps[origin] = _TRIES, due_step
                 self._ask_us.setdefault(origin, now_us + core.retry_us)
             elif origin != core.seat.agent and self._rounds % _ROUNDS_PER_RELAY == 0:
-                self._tries[origin], self._ask_us[origin] = _RELAY_TRIES, now_us
+                self._tries[origin], self._due_steps[origin] = _RELAY_TRIES, due_step
+                self._ask_us[origin] = now_us
 
     def _lacking(self, origin: int) -> Iterator[Want]:
-        return (Want(origin, *hole) for hole in self._books[origin].holes(self._due_step))
+        return (Want(origin, *hole) for hole in self._books[origin].holes(self._due_steps[origin]))
 
     def _packets(self, now_us: int) -> Iterator[tuple[str, bytes]]:
         """(the ledger's kind, packet), most urgent first. Only those that are taken count as sent."""

@@ -14,10 +14,10 @@ import numpy as np
 from agent.arrays import Floats
 from agent.evidence.motion import Integers, Model
 from agent.evidence.settings import SWITCH_STEPS
-from agent.grid import STAY
 from agent.jit import inline_kernel, kernel, summing_kernel
 
 _CHUNK_CELLS = 256  # so much of every layer fits in the processor's nearest caches
+_LINE_CELLS = 8  # slots start on a cache line
 _MAX_FALL = 1e3  # of the total before it is summed afresh, which bounds its rounding error
 _LEAST_TOTAL, _GREATEST_TOTAL = 1e-40, 1e40
 MAX_LOG_RATIO = 69.0  # a look weighs at most 1e30 to 1, so that nothing overflows
@@ -33,10 +33,12 @@ class Layers(NamedTuple):
 
 
 def make_layers(model: Model) -> Layers:
-    count, span = model.layers.size, model.cells + 2 * model.margin
+    count, span = model.layers.size, -(-(model.cells + 2 * model.margin) // _LINE_CELLS) * _LINE_CELLS
+    weights = np.zeros((count + 1) * span + _LINE_CELLS)
     homes = np.arange(count + 1) * span + model.margin
+    homes += -(weights.ctypes.data // weights.itemsize + model.margin) % _LINE_CELLS
     scratch = np.zeros((model.leave.size + 1, _CHUNK_CELLS)), np.zeros(model.lifts[:, 1].sum())
-    return Layers(np.zeros((count + 1) * span), homes[:-1].copy(), homes, np.ones(2), *scratch)
+    return Layers(weights, homes[:-1].copy(), homes, np.ones(2), *scratch)
 
 
 @inline_kernel
@@ -157,21 +159,17 @@ def _take_spare(layers: Layers, layer: int) -> None:
 
 @summing_kernel
 def _spread(model: Model, layers: Layers, layer: int) -> None:
-    hops, origin, out = model.layers[layer]["hops"], layers.origins[layer], layers.weights[layers.homes[-1] :]
-    # Each of these starts one cell to the west of the row that it names.
-    above = layers.weights[origin - model.cols - 1 :]
-    level = layers.weights[origin - 1 :]
-    below = layers.weights[origin + model.cols - 1 :]
-    nw, n, ne = hops[0], hops[1], hops[2]
-    w, stay, e = hops[3], hops[4], hops[5]
-    sw, s, se = hops[6], hops[7], hops[8]
-    slants = nw + ne + sw + se > 0
-    for cell in range(model.cells):
-        weight = w * level[cell + 2] + stay * level[cell + 1] + e * level[cell]
-        weight += n * below[cell + 1] + s * above[cell + 1]
-        if slants:
-            weight += nw * below[cell + 2] + ne * below[cell] + sw * above[cell + 2] + se * above[cell]
-        out[cell] = weight
+    """Gathers five moves in a pass, which is as many as most layers have."""
+    rules, weights, out = model.layers[layer], layers.weights, layers.weights[layers.homes[-1] :]
+    for first in range(0, rules["moves"], 5):
+        origin, offsets, chances = layers.origins[layer], rules["offsets"][first:], rules["chances"][first:]
+        a, b = weights[origin - offsets[0] :], weights[origin - offsets[1] :]
+        c, d = weights[origin - offsets[2] :], weights[origin - offsets[3] :]
+        e = weights[origin - offsets[4] :]
+        of_a, of_b, of_c, of_d, of_e = chances[0], chances[1], chances[2], chances[3], chances[4]
+        for cell in range(model.cells):
+            weight = of_a * a[cell] + of_b * b[cell] + of_c * c[cell] + of_d * d[cell] + of_e * e[cell]
+            out[cell] = out[cell] + weight if first else weight
     _take_spare(layers, layer)
 
 
@@ -191,10 +189,10 @@ def _hop(model: Model, layers: Layers, layer: int) -> None:
             lifted[index], weights[cells[index]] = weights[cells[index]], 0.0
     _clear(layers.weights[origin - reach :], reach)
     _clear(weights[model.cells :], reach)
-    if rules["sure_move"] < 0:
+    if rules["moves"] > 1:
         _spread(model, layers, layer)
     else:
-        layers.origins[layer] -= (rules["sure_move"] // 3 - 1) * model.cols + rules["sure_move"] % 3 - 1
+        layers.origins[layer] -= rules["offsets"][0]
 
 
 @kernel
@@ -219,7 +217,7 @@ def predict(model: Model, layers: Layers, step: int) -> None:
     if step % SWITCH_STEPS == 0:
         _switch(model, layers)
     for layer in range(layers.origins.size):
-        if step % model.layers[layer]["every"] == 0 and model.layers[layer]["sure_move"] != STAY:
+        if step % model.layers[layer]["every"] == 0:
             _hop(model, layers, layer)
     for layer in range(layers.origins.size):
         if step % model.layers[layer]["every"] == 0:

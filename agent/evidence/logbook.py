@@ -1,9 +1,10 @@
 """What an agent knows of one agent's history: a byte for each step, with holes where it has not heard yet.
 
-A byte holds the look, and the move that led to its cell. Where the cell before is unknown or out of reach, and
-every so often besides, the cell itself is kept as an anchor. An entry never changes once it is made.
+A byte holds the look, and the move that led to its cell. Where the cell before is unknown or out of reach, the
+cell itself is kept as an anchor, and so is that of every 32nd step. An entry never changes once it is made.
 """
 
+from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,9 +15,14 @@ Entry = tuple[int, int]
 
 ABSENT = (AWAY, NO_LOOK)
 
-_ANCHOR_STEPS = 512  # bounds the walk to any entry's cell
+_MILESTONE_STEPS = 32  # bounds the walk to any entry's cell
 _UNKNOWN = 0
 _ANCHORED, _AWAY = 10, 11  # beside moves 1 to 9, in a byte's upper six bits
+
+
+def offset(move: int, cols: int) -> int:
+    """What a move adds to a cell."""
+    return (move // 3 - 1) * cols + move % 3 - 1
 
 
 class Logbook:
@@ -28,8 +34,9 @@ class Logbook:
     def __init__(self, cols: int) -> None:
         self._codes = bytearray(1)  # by step; step 0 is never known
         self._anchors: dict[int, int] = {}
-        self._offsets = [0, *(row * cols + col for row in (-1, 0, 1) for col in (-1, 0, 1))]
-        self._moves = {offset: move for move, offset in enumerate(self._offsets) if move}
+        self._milestones = array("i", [AWAY])
+        self._offsets = [0, *(offset(move, cols) for move in range(9))]
+        self._moves = {change: move for move, change in enumerate(self._offsets) if move}
         self._latest_cell = AWAY
         self.complete = self.latest = 0
 
@@ -39,6 +46,8 @@ class Logbook:
             return self._latest_cell if step == self.latest else AWAY
         travelled = 0
         while _UNKNOWN < (move := self._codes[step] >> 2) < _ANCHORED:
+            if step % _MILESTONE_STEPS == 0:
+                return self._milestones[step // _MILESTONE_STEPS] + travelled
             travelled, step = travelled + self._offsets[move], step - 1
         return self._anchors[step] + travelled if move == _ANCHORED else AWAY
 
@@ -47,14 +56,17 @@ class Logbook:
         codes, last, news = self._codes, first + len(entries) - 1, []
         before = self.cell(first - 1)
         codes.extend(bytes(max(0, last - self.latest)))
+        self._milestones.extend([AWAY] * (last // _MILESTONE_STEPS + 1 - len(self._milestones)))
         for step, (cell, look) in enumerate(entries, first):
             if codes[step]:
                 before = AWAY  # what was recorded stands, so it need not be `cell`
                 continue
             move = _AWAY if cell == AWAY else self._moves.get(cell - before, _ANCHORED)
-            if cell != AWAY and (move == _ANCHORED or before == AWAY or step % _ANCHOR_STEPS == 0):
+            if cell != AWAY and (move == _ANCHORED or before == AWAY):
                 move, self._anchors[step] = _ANCHORED, cell
             codes[step], before = move << 2 | look, cell
+            if step % _MILESTONE_STEPS == 0:
+                self._milestones[step // _MILESTONE_STEPS] = cell
             news.append((step, cell, look))
         if last > self.latest:
             self.latest, self._latest_cell = last, before
@@ -84,10 +96,14 @@ class Logbook:
             yield self.latest + 1, until
 
     def snapshot(self) -> dict[str, Any]:
-        anchors = [*self._anchors], [*self._anchors.values()]
-        return {"codes": bytes(self._codes), "anchors": anchors, "ends": (self.complete, self._latest_cell)}
+        return {
+            "codes": bytes(self._codes),
+            "anchors": ([*self._anchors], [*self._anchors.values()]),
+            "milestones": self._milestones.tolist(),
+            "ends": (self.complete, self._latest_cell),
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self._codes, self._anchors = bytearray(state["codes"]), dict(zip(*state["anchors"], strict=True))
-        self.latest = len(self._codes) - 1
+        self._milestones, self.latest = array("i", state["milestones"]), len(self._codes) - 1
         self.complete, self._latest_cell = state["ends"]

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agent.arrays import Floats
+from agent.evidence.logbook import offset
 from agent.evidence.settings import SWITCH_STEPS, Hypothesis, Motion, hypotheses, jump_chance
 from agent.grid import STAY, Grid
 
@@ -25,8 +26,9 @@ _SLACK_ROWS = 16  # how far a layer can slide before it must be copied back
 
 LAYER = np.dtype(
     [
-        ("hops", np.float64, 9),  # by move
-        ("sure_move", np.int64),  # the only move that the layer makes, or -1
+        ("moves", np.int64),  # how many it may make, staying included
+        ("offsets", np.int64, 10),  # what each adds to a cell, and then zeros
+        ("chances", np.float64, 10),
         ("every", np.int64),
         ("hypothesis", np.int64),
         ("start", np.float64),  # the share of the prior
@@ -92,14 +94,15 @@ def hop_chances(hypothesis: Hypothesis, heading: int, allowed: int) -> dict[tupl
     return dict(chances)
 
 
-def _layer_table(bank: tuple[Hypothesis, ...], jump: float) -> NDArray[np.void]:
+def _layer_table(bank: tuple[Hypothesis, ...], jump: float, cols: int) -> NDArray[np.void]:
     layers = np.zeros(sum(hypothesis.headings for hypothesis in bank), LAYER)
     rows = iter(layers)
     for index, hypothesis in enumerate(bank):
         for heading in range(hypothesis.headings):
             layer, hops = next(rows), _open_hops(hypothesis, heading)
-            layer["hops"] = [hops.get(move, 0) for move in range(9)]
-            layer["sure_move"] = min(hops) if len(hops) == 1 else -1
+            layer["moves"] = len(hops)
+            layer["offsets"][: len(hops)] = [offset(move, cols) for move in hops]
+            layer["chances"][: len(hops)] = list(hops.values())
             layer["every"], layer["hypothesis"] = hypothesis.every, index
             layer["start"] = hypothesis.weight / hypothesis.headings
             layer["keep"] = max(0, 1 - (hypothesis.leave + hypothesis.turn + jump) * SWITCH_STEPS)
@@ -112,7 +115,7 @@ def _layer_table(bank: tuple[Hypothesis, ...], jump: float) -> NDArray[np.void]:
 
 def make_model(motion: Motion, grid: Grid) -> Model:
     bank, jump = hypotheses(motion), jump_chance(motion)
-    layers, free = _layer_table(bank, jump), grid.moves > 0
+    layers, free = _layer_table(bank, jump, grid.cols), grid.moves > 0
     rim = np.flatnonzero(free & (grid.moves != _ALL_MOVES))
     rim = rim[np.argsort(grid.moves[rim], kind="stable")]
     groups = np.column_stack(np.unique(grid.moves[rim], return_index=True, return_counts=True)).tolist()
@@ -127,8 +130,7 @@ def make_model(motion: Motion, grid: Grid) -> Model:
             if needed & ~allowed:
                 lifts.append((first, count, lifted))
                 for (new, move), chance in hop_chances(hypothesis, heading, allowed).items():
-                    offset = (move // 3 - 1) * grid.cols + move % 3 - 1
-                    flows.append((first, count, lifted, index - heading + new, offset))
+                    flows.append((first, count, lifted, index - heading + new, offset(move, grid.cols)))
                     flow_chances.append(chance)
                 lifted += count
         layers["lifts"][index], layers["flows"][index] = (first_lift, len(lifts)), (first_flow, len(flows))

@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -90,7 +89,7 @@ class Tracker(Posterior):
 
     def __init__(self, knowledge: Knowledge, books: list[Logbook], own: int) -> None:
         super().__init__(knowledge)
-        self._books, self._own, self._prior = books, books[own], prior_of(knowledge.log_prior)
+        self._books, self._own, self._prior = books, own, prior_of(knowledge.log_prior)
         self._model = make_model(knowledge.settings.motion, knowledge.grid)
         self._layers = filter.make_layers(self._model)
         self._ratios = [
@@ -104,10 +103,17 @@ class Tracker(Posterior):
         ] = {}  # by step, in order: (weights, totals) after it
         self._unused: list[Floats] = []
         self._moved_step = self._looked_step = 0  # the layers hold the moves and the looks up to these steps
+        self._completes = {peer: 0 for peer in range(len(books)) if peer != own}
+        self._fronts = set(self._completes.values())  # the oldest of those steps, and the two newest
+        self._checkpoint_due_step = 0
         self._stale = True  # they lack a look of a step that they have passed
         self.predictions = 0  # steps of the filter, replays included
 
     def add(self, agent: int, news: list[tuple[int, int, int]]) -> None:
+        if agent != self._own:
+            self._completes[agent] = self._books[agent].complete
+            fronts = sorted(set(self._completes.values()))
+            self._fronts = {fronts[0], *fronts[-2:]}
         oldest = next((step for step, _, look in news if look != NO_LOOK), None)
         if oldest is not None and oldest <= self._looked_step:
             self._stale = True
@@ -142,35 +148,40 @@ class Tracker(Posterior):
         else:
             filter.start(self._model, self._layers, self._prior)
         self._moved_step, self._looked_step, self._stale = step, step, False
+        self._checkpoint_due_step = step + _CHECKPOINT_STEPS
 
     def _advance(self, until: int) -> None:
-        fronts = sorted({book.complete for book in self._books if book is not self._own})
-        marks = {*fronts[:1], *fronts[-2:]}
         while self._looked_step < until:
             first = self._looked_step + 1
-            last = min(until, first + -first % _CHECKPOINT_STEPS)
-            looks = defaultdict(list)
+            looks: list[list[tuple[int, float]]] = [
+                [] for _ in range(min(until - first + 1, _CHECKPOINT_STEPS))
+            ]
             for book, ratios in zip(self._books, self._ratios, strict=True):
-                for step, cell, look in book.read(first, last):
+                for step, cell, look in (
+                    book.read(first, first + len(looks) - 1) if book.latest >= first else ()
+                ):
                     if look != NO_LOOK:
-                        looks[step].append((cell, ratios[look]))
-            for step in range(first, last + 1):
+                        looks[step - first].append((cell, ratios[look]))
+            for step, weighings in enumerate(looks, first):
                 self._move_to(step)
-                for cell, ratio in looks[step]:
+                for cell, ratio in weighings:
                     _weigh(self._model, self._layers, cell, ratio)
                 self._looked_step = step
-                if step in marks or (fronts and step > fronts[0] and step % _CHECKPOINT_STEPS == 0):
-                    self._keep(step, marks)
+                if step in self._fronts or step >= self._checkpoint_due_step:
+                    self._keep(step)
 
-    def _keep(self, now: int, marks: set[int]) -> None:
-        settled = [step for step in [*self.checkpoints, now] if step <= min(marks)]
+    def _keep(self, now: int) -> None:
+        self._checkpoint_due_step = now + _CHECKPOINT_STEPS
+        settled = [step for step in [*self.checkpoints, now] if step <= min(self._fronts, default=now)]
         self._drop(settled[:-1])  # no look can come for a step that every logbook has
         if len(self.checkpoints) == self._capacity:
             steps = [0, *self.checkpoints, now]
 
             def harm(at: int) -> tuple[bool, float]:
                 """Without this checkpoint, the most steps that would be replayed for each step of a look's age."""
-                return steps[at] in marks, (now - steps[at - 1]) / (now - steps[at + 1] + _CHECKPOINT_STEPS)
+                return steps[at] in self._fronts, (now - steps[at - 1]) / (
+                    now - steps[at + 1] + _CHECKPOINT_STEPS
+                )
 
             self._drop([steps[min(range(1, len(steps) - 1), key=harm)]])
         weights = self._unused.pop() if self._unused else np.empty(self._shape)

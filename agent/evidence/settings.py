@@ -62,9 +62,7 @@ GENERAL = (
     Hypothesis(n=0.18, e=0.18, s=0.18, w=0.18, wall="dodge", weight=0.1, leave=5e-4),
     # Drifting slowly, by stairs and in a line.
     Hypothesis(n=0.19, ne=0.05, e=0.19, every=4, headings=4, weight=0.08, leave=5e-4, turn=6e-3),
-    Hypothesis(
-        n=0.42, ne=0.02, nw=0.02, every=4, headings=8, wall="turn", weight=0.12, leave=5e-4, turn=6e-3
-    ),
+    Hypothesis(n=0.42, ne=0.02, nw=0.02, every=4, headings=8, weight=0.12, leave=5e-4, turn=6e-3),
     # Drifting quickly: unsteadily, and then steadily with two ways to meet a wall.
     Hypothesis(
         n=0.4, e=0.4, s=0.08, w=0.08, headings=4, wall="dodge", weight=0.15, entry=0.01, leave=3e-4, turn=1e-3

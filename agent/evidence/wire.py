@@ -1,28 +1,29 @@
 """The three packets of the `evidence` policy. Each means the same whoever sends it, and whatever came before.
 
-    (LOOKS, origin, first step, first cell, digits)     a run of one agent's looks
-    (AWAY, origin, first step, count)                   steps at which that agent was dead or paused
-    (WANT, helper, origin, first step, count, ...)      what the sender lacks, for `helper` to send
+On a radio of 32 bytes a header is dear. So a packet is one little-endian number in mixed radix, and a CRC-32.
+Its digits, from the lowest, are these, and then a 1:
 
-`digits` is a little-endian number in base 19, read from its highest digit after a leading 1. A digit below 18 is
-a step: twice its move, plus 1 for a hit. The digit 18 says that the next step's look failed. That makes 4.25 bits
-a step. The first step's move is `STAY`.
+    LOOKS, owner, first step, first cell, steps...      a run of one agent's looks
+    AWAY, owner, first step, last step                  steps at which that agent was dead or paused
+    WANT, helper, (owner, first step, last step)...     what the sender lacks, for `helper` to send
+
+A step is a digit in base 19, which makes 4.25 bits: twice its move, plus 1 for a hit. The first step's move is
+`STAY`. The digit 18 says that the next step's look failed. The other radices come from the scenario, so the CRC
+starts from a hash of them: a packet of another mission or format fails it.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
-
-from msgpack import packb
+from typing import NamedTuple
 
 from agent.core import AWAY, HIT, NO_LOOK
-from agent.evidence.logbook import ABSENT, Entry
+from agent.evidence.logbook import ABSENT, Entry, offset
 from agent.grid import STAY, Grid
-from agent.packets import CRC_BYTES, BadPacket, seal, unseal
+from agent.packets import CRC_BYTES, BadPacket, crc32
 
-_LOOKS, _AWAY, _WANT = 16, 17, 18
-_BASE, _FAILED = 19, 18
-_MAX_DIGIT_BYTES = 255  # keeps msgpack's header at two bytes, and arithmetic on the number quick
-_MAX_WANTS = 64
+FORMAT = 1
+_LOOKS, _AWAY, _WANT, _KINDS = range(4)
+_STEP_RADIX, _FAILED = 19, 18
+_MAX_BODY_BYTES = 256  # keeps arithmetic on the number quick
 
 
 class Run(NamedTuple):
@@ -42,33 +43,69 @@ class Request(NamedTuple):
     wants: list[Want]
 
 
+class _Number:
+    """Digits go in at the top and come out at the bottom."""
+
+    def __init__(self, value: int = 0) -> None:
+        self.value, self.scale = value, 1
+
+    def put(self, digit: int, radix: int) -> None:
+        self.value += digit * self.scale
+        self.scale *= radix
+
+    def take(self, radix: int) -> int:
+        if self.value < radix:  # the closing 1 is never part of a digit
+            raise BadPacket
+        self.value, digit = divmod(self.value, radix)
+        return digit
+
+
 class Wire:
     def __init__(self, grid: Grid, team: int, steps: int, mtu: int) -> None:
         self._cols, self._allowed = grid.cols, grid.moves.data
-        self._team, self._steps, self._mtu = team, steps, mtu
-        head_bytes, want_bytes = len(seal((_WANT, team))) + 2, len(packb((team, steps, steps))) - 1
-        self.wants_per_request = min((mtu - head_bytes) // want_bytes, _MAX_WANTS)
+        self._team, self._steps = team, steps + 1
+        self._salt = crc32(f"evidence {FORMAT} {team} {steps} {grid.rows} {grid.cols}".encode())
+        body_bits = 8 * min(mtu - CRC_BYTES, _MAX_BODY_BYTES)
+        self._greatest_scale = 1 << body_bits - 1
+        head_bits, want_bits = (2 * _KINDS * team).bit_length(), (team * self._steps**2).bit_length()
+        self.wants_per_request = (body_bits - head_bits) // want_bits
+
+    def _begin(self, kind: int, agent: int) -> _Number:
+        number = _Number()
+        number.put(kind, _KINDS)
+        number.put(agent, self._team)
+        return number
+
+    def _end(self, number: _Number) -> bytes:
+        value = number.value + number.scale
+        return self.seal(value.to_bytes((value.bit_length() + 7) // 8, "little"))
+
+    def seal(self, body: bytes) -> bytes:
+        return body + crc32(body, self._salt).to_bytes(CRC_BYTES, "little")
 
     def pack_run(self, origin: int, known: Iterator[tuple[int, int, int]]) -> tuple[bytes, int] | None:
         """A packet with as many of these (step, cell, look) as can go together, and the last step in it."""
-        opening = next(known, None)
-        if opening is None:
+        entry = next(known, None)
+        if entry is None:
             return None
-        first, cell, look = opening
-        last = first
+        last, cell = entry[0] - 1, entry[1]
+        number = self._begin(_AWAY if cell == AWAY else _LOOKS, origin)
+        number.put(last + 1, self._steps)
         if cell == AWAY:
-            while next(known, None) == (last + 1, *ABSENT):
-                last += 1
-            return seal((_AWAY, origin, first, last - first + 1)), last
-        head = (_LOOKS, origin, first, cell)
-        limit = 256 ** min(self._mtu - len(packb((*head, b""))) - CRC_BYTES, _MAX_DIGIT_BYTES)
-        number = _append(1, STAY, look)
-        for step, next_cell, look in known:
-            move = self._move(cell, next_cell)
-            if step != last + 1 or move is None or (longer := _append(number, move, look)) >= limit:
+            while entry == (last + 1, *ABSENT):
+                entry, last = next(known, None), last + 1
+            number.put(last, self._steps)
+            return self._end(number), last
+        number.put(cell, len(self._allowed))
+        while entry is not None and entry[0] == last + 1 and (move := self._move(cell, entry[1])) is not None:
+            failed = entry[2] == NO_LOOK
+            if number.scale * _STEP_RADIX ** (1 + failed) > self._greatest_scale:
                 break
-            number, cell, last = longer, next_cell, step
-        return seal((*head, number.to_bytes(-(-number.bit_length() // 8), "little"))), last
+            if failed:
+                number.put(_FAILED, _STEP_RADIX)
+            number.put(2 * move + (entry[2] == HIT), _STEP_RADIX)
+            last, cell, entry = entry[0], entry[1], next(known, None)
+        return self._end(number), last
 
     def _move(self, cell: int, to: int) -> int | None:
         rows, cols = to // self._cols - cell // self._cols, to % self._cols - cell % self._cols
@@ -78,55 +115,49 @@ class Wire:
 
     def pack_request(self, helper: int, wants: Iterable[Want]) -> bytes:
         """At most `wants_per_request` fit."""
-        fields = (field for origin, first, last in wants for field in (origin, first, last - first + 1))
-        return seal((_WANT, helper, *fields))
+        number = self._begin(_WANT, helper)
+        for origin, first, last in wants:
+            number.put(origin, self._team)
+            number.put(first, self._steps)
+            number.put(last, self._steps)
+        return self._end(number)
 
     def unpack(self, packet: bytes) -> Run | Request:
-        """Raises `BadPacket` unless every agent, step, cell and move in it is possible."""
-        fields = unseal(packet)
-        if any(type(field) not in (int, bytes) for field in fields):
+        """Raises `BadPacket` unless every step, cell and move in it is possible."""
+        body = packet[:-CRC_BYTES]
+        if self.seal(body) != packet:
+            raise BadPacket("corrupt_packets")
+        if len(body) > _MAX_BODY_BYTES:
             raise BadPacket
-        match fields:
-            case (kind, origin, first, int(cell), bytes(digits)) if kind == _LOOKS:
-                entries = self._entries(cell, digits)
-                self._stretch(origin, first, len(entries))
-                return Run(origin, first, entries)
-            case (kind, origin, first, count) if kind == _AWAY:
-                self._stretch(origin, first, count)
-                return Run(origin, first, [ABSENT] * count)
-            case (kind, int(helper), *rest) if kind == _WANT and len(rest) in range(3, 3 * _MAX_WANTS + 1, 3):
-                return Request(helper, [self._stretch(*rest[at : at + 3]) for at in range(0, len(rest), 3)])
-        raise BadPacket
+        number = _Number(int.from_bytes(body, "little"))
+        kind, agent = number.take(_KINDS), number.take(self._team)
+        if kind == _WANT:
+            wants = []
+            while number.value != 1:
+                wants.append(self._stretch(number.take(self._team), number))
+            return Request(agent, wants)
+        if kind == _AWAY:
+            _, first, last = self._stretch(agent, number)
+            entries = [ABSENT] * (last - first + 1)
+        else:
+            first, entries = number.take(self._steps), self._entries(number)
+        if number.value != 1 or not 0 < first < first + len(entries) <= self._steps:
+            raise BadPacket
+        return Run(agent, first, entries)
 
-    def _stretch(self, *fields: Any) -> Want:
-        origin, first, count = fields
-        if bytes in map(type, fields) or not (
-            0 <= origin < self._team and 0 < first < first + count <= self._steps + 1
-        ):
+    def _stretch(self, origin: int, number: _Number) -> Want:
+        first, last = number.take(self._steps), number.take(self._steps)
+        if not 0 < first <= last:
             raise BadPacket
-        return Want(origin, first, first + count - 1)
+        return Want(origin, first, last)
 
-    def _entries(self, cell: int, packed: bytes) -> list[Entry]:
-        if len(packed) > _MAX_DIGIT_BYTES or not 0 <= cell < len(self._allowed):
-            raise BadPacket
-        number, digits, entries, failed = int.from_bytes(packed, "little"), [], [], False
-        while number >= _BASE:
-            number, digit = divmod(number, _BASE)
-            digits.append(digit)
-        for digit in reversed(digits):
-            if digit != _FAILED:
-                move, look = divmod(digit, 2)
-                if not self._allowed[cell] >> move & 1:
-                    raise BadPacket
-                cell += (move // 3 - 1) * self._cols + move % 3 - 1
-                entries.append((cell, NO_LOOK if failed else look))
-            failed = digit == _FAILED
-        if number != 1 or failed:
-            raise BadPacket
+    def _entries(self, number: _Number) -> list[Entry]:
+        cell, entries = number.take(len(self._allowed)), []
+        while number.value != 1:
+            digit = number.take(_STEP_RADIX)
+            move, look = divmod(number.take(_STEP_RADIX) if digit == _FAILED else digit, 2)
+            if not self._allowed[cell] >> move & 1:
+                raise BadPacket
+            cell += offset(move, self._cols)
+            entries.append((cell, NO_LOOK if digit == _FAILED else look))
         return entries
-
-
-def _append(number: int, move: int, look: int) -> int:
-    if look == NO_LOOK:
-        number = number * _BASE + _FAILED
-    return number * _BASE + 2 * move + (look == HIT)
