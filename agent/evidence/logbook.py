@@ -4,6 +4,7 @@ A byte holds the look, and the move that led to its cell. Where the cell before 
 cell itself is kept as an anchor, and so is that of every 32nd step. An entry never changes once it is made.
 """
 
+import sys
 from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -94,6 +95,10 @@ class Logbook:
             first = self._codes.find(_UNKNOWN, last + 1)
         if until > self.latest:
             yield self.latest + 1, until
+
+    def size_bytes(self) -> int:
+        parts = self._codes, self._milestones, self._anchors, *self._anchors, *self._anchors.values()
+        return sum(map(sys.getsizeof, parts))
 
     def snapshot(self) -> dict[str, Any]:
         return {

@@ -7,6 +7,9 @@ hit and stays on a target that moves.
 
 A cell counts for less if a teammate was nearer to it when last heard of. Both apply that rule to the same pair of
 cells, so they split the ground without a word about plans. A likely cell is exempt: there, all looks help.
+
+A prior's peak is often where the target was last seen, and then likelier than the prior says. So the planner,
+though not the belief, counts that cell many times over until the agent has been there a few times.
 """
 
 from typing import NamedTuple
@@ -27,6 +30,10 @@ _NEARBY_WORTH = 0.7  # of a cell next door, against a goal's worth per step
 _SECOND_MOVE_WORTH = 2 / 3  # of a cell two moves away, against one next door
 _TEAMMATES_WORTH = 0.3
 _LIKELY = 0.05
+_HUNCH, _HUNCH_KEPT = (
+    0.25,
+    0.25,
+)  # the belief that the prior's peak is taken to hold; what a visit leaves of it
 _SURVEY_STEPS, _SOONEST_SURVEY_STEPS = 16, 4
 MEMORY_STEPS = 200  # after which a teammate could be anywhere
 
@@ -39,6 +46,13 @@ class Outlook(NamedTuple):
     distances: Cells  # by cell, from the latest origin given to `_measure_from`; empty if there are no walls
     queue: Cells
     claims: Integers  # a `Claim` in each row
+
+
+class Aim(NamedTuple):
+    goal: int
+    goal_worth: float
+    last_seen: int  # the prior's peak
+    hunch: float  # how many times over that cell counts, beyond once
 
 
 @kernel
@@ -94,27 +108,21 @@ def survey(outlook: Outlook, belief: Floats, here: int) -> tuple[int, float]:
 
 
 @kernel
-def next_cell(
-    outlook: Outlook,
-    weights: Floats,
-    origins: Integers,
-    total: float,
-    here: int,
-    goal: int,
-    goal_worth: float,
-) -> int:
+def next_cell(outlook: Outlook, stack: Stack, aim: Aim, here: int) -> int:
     """Of the moves that lead to the best cell nearby or else to the goal, the one onto the likeliest cell."""
     grid, choice, best = outlook.grid, here, (-1.0, -1.0)
     for move in range(9):
         if not allows(grid, here, move):
             continue
         cell = moved(grid, here, move)
-        worth = goal_worth if _distance(outlook, goal, cell) < _distance(outlook, goal, here) else 0.0
+        closer = _distance(outlook, aim.goal, cell) < _distance(outlook, aim.goal, here)
+        worth = aim.goal_worth if closer else 0.0
         chance_here = 0.0
         for second in range(9):
             if allows(grid, cell, second):
                 beyond = moved(grid, cell, second)
-                chance = weight_at(weights, origins, beyond) / total
+                chance = weight_at(stack.weights, stack.origins, beyond) / stack.total
+                chance *= 1 + aim.hunch if beyond == aim.last_seen else 1
                 nearby = _NEARBY_WORTH * chance * (1.0 if second == STAY else _SECOND_MOVE_WORTH)
                 if nearby > worth:
                     worth = max(worth, nearby * _share(outlook, beyond, chance))
@@ -129,11 +137,13 @@ _next_cell = direct(next_cell)
 
 
 class Planner:
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, prior: Floats) -> None:
         scratch = np.zeros((2, 0 if grid.moves.all() else grid.moves.size), np.int32)
         self._outlook = Outlook(grid, scratch[0], scratch[1], np.zeros((0, 5), np.int64))
         self._belief = np.empty(grid.moves.size)
-        self._goal, self._goal_worth = 0, 0.0
+        peak = int(prior.argmax())
+        has_one_peak = np.count_nonzero(prior == prior[peak]) == 1
+        self._aim = Aim(peak, 0.0, peak, float(_HUNCH / prior[peak]) if has_one_peak else 0.0)
         self._surveyed_step = -_SURVEY_STEPS
         self.has_news = False  # set when the radio has brought something since the last survey
 
@@ -143,10 +153,14 @@ class Planner:
     def survey(self, step: int, stack: Stack, here: int, claims: list[Claim]) -> None:
         self._outlook = self._outlook._replace(claims=np.array(claims, np.int64).reshape(-1, 5))
         flatten(*stack, self._belief)
-        self._goal, self._goal_worth = survey(self._outlook, self._belief, here)
+        self._belief[self._aim.last_seen] *= 1 + self._aim.hunch
+        goal, worth = survey(self._outlook, self._belief, here)
+        self._aim = self._aim._replace(goal=goal, goal_worth=worth)
         self._surveyed_step, self.has_news = step, False
 
     def choose(self, stack: Stack, here: int) -> int:
-        if here == self._goal:
-            self._goal_worth = 0.0
-        return _next_cell(self._outlook, *stack, here, self._goal, self._goal_worth)
+        if here == self._aim.goal and self._aim.goal_worth:
+            self._aim = self._aim._replace(goal_worth=0.0)
+        if here == self._aim.last_seen:
+            self._aim = self._aim._replace(hunch=self._aim.hunch * _HUNCH_KEPT)
+        return _next_cell(self._outlook, stack, self._aim, here)

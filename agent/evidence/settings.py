@@ -54,21 +54,21 @@ class Hypothesis(Settings):
 Motion = Literal["unknown", "still"] | tuple[Hypothesis, ...]
 
 GENERAL = (
-    # Still, and diffusing slowly and quickly.
-    Hypothesis(weight=0.5, entry=0.2, leave=5e-4),
+    # Still: for good, and for a while.
+    Hypothesis(weight=0.6, entry=0.02, leave=2e-5),
+    Hypothesis(weight=0.1, entry=0.2, leave=2e-3),
+    # Diffusing, slowly and quickly.
     Hypothesis(
         n=0.03, e=0.03, s=0.03, w=0.03, ne=0.01, se=0.01, sw=0.01, nw=0.01, every=4, weight=0.1, leave=5e-4
     ),
-    Hypothesis(n=0.18, e=0.18, s=0.18, w=0.18, wall="dodge", weight=0.1, leave=5e-4),
+    Hypothesis(n=0.18, e=0.18, s=0.18, w=0.18, wall="dodge", weight=0.07, leave=5e-4),
     # Drifting slowly, by stairs and in a line.
     Hypothesis(n=0.19, ne=0.05, e=0.19, every=4, headings=4, weight=0.08, leave=5e-4, turn=6e-3),
     Hypothesis(n=0.42, ne=0.02, nw=0.02, every=4, headings=8, weight=0.12, leave=5e-4, turn=6e-3),
     # Drifting quickly: unsteadily, and then steadily with two ways to meet a wall.
-    Hypothesis(
-        n=0.4, e=0.4, s=0.08, w=0.08, headings=4, wall="dodge", weight=0.15, entry=0.01, leave=3e-4, turn=1e-3
-    ),
-    Hypothesis(n=1, headings=8, wall="turn", weight=0.1, leave=2e-3, turn=2e-3),
-    Hypothesis(n=1, headings=4, wall="rebound", weight=0.05, entry=0.003, leave=3e-4),
+    Hypothesis(n=0.4, e=0.4, s=0.08, w=0.08, headings=4, wall="dodge", weight=0.09, entry=0.002, leave=3e-4),
+    Hypothesis(n=1, headings=8, wall="turn", weight=0.04, leave=2e-3, turn=2e-3),
+    Hypothesis(n=1, headings=4, wall="rebound", weight=0.025, entry=0.0005, leave=3e-4),
 )
 
 _DECLARED = TypeAdapter(tuple[Hypothesis, ...])

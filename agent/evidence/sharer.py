@@ -8,7 +8,7 @@ from agent.evidence.exchange import Exchange
 from agent.evidence.filter import weight_at
 from agent.evidence.logbook import ABSENT, Logbook
 from agent.evidence.planner import MEMORY_STEPS, Claim, Planner
-from agent.evidence.posterior import Posterior, StillPosterior, Tracker
+from agent.evidence.posterior import Posterior, StillPosterior, Tracker, prior_of
 from agent.evidence.wire import Request, Run, Wire
 from agent.packets import BadPacket
 from agent.search.searcher import Knowledge, SearchCore
@@ -25,7 +25,7 @@ class EvidenceSharer(SearchCore):
         self.posterior: Posterior = (
             StillPosterior(knowledge) if still else Tracker(knowledge, self.books, seat.agent)
         )
-        self._planner = Planner(grid)
+        self._planner = Planner(grid, prior_of(knowledge.log_prior))
         self._wire = Wire(grid, seat.team, seat.steps, seat.radio.mtu)
         self._exchange = Exchange(self, self.books, self._wire)
 

@@ -1,0 +1,214 @@
+"""Measures the `evidence` policy in-process, beside `eg-tdp` on the same seeds, with 95% intervals.
+
+Run with `python benchmarks/evidence.py [PART]...`. With no part named it runs them all, in about ten minutes.
+"""
+
+import itertools
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from time import perf_counter, process_time
+from typing import Any
+
+import numpy as np
+
+import beliefgate
+from agent.arrays import Array
+from beliefgate import Result
+from beliefgate.intervals import Estimate, mean_interval, saving_interval, share_interval
+
+Values = dict[str, Any]
+
+EVIDENCE, EG_TDP = {"search.policy": "evidence"}, {"search.policy": "eg-tdp"}
+SIDES, GAPS = (10, 15, 20, 25, 30, 40, 45, 50, 100), (5, 10, 25, 50, 100, 200)
+TARGETS = ("stationary", "corner", "evasive", "random")
+STEPS, TRACK_SIDE, OLD_STEPS = 2500, 40, 200
+
+
+def play(worlds: Iterable[Values], *settings: Values) -> list[Result]:
+    """Each world has a seed of its own, by its place in the list."""
+    shared = {key: value for values in settings for key, value in values.items()}
+    return [
+        beliefgate.run(None, {"seed": seed} | world | shared, in_process=True)
+        for seed, world in enumerate(worlds, 1)
+    ]
+
+
+def column(runs: list[Result], key: str) -> Array:
+    return np.array([run[key] for run in runs], np.float64)
+
+
+def knows_steps(runs: list[Result]) -> Array:
+    return np.nan_to_num(column(runs, "team_knows_step"), nan=STEPS)
+
+
+def show(estimate: Estimate, digits: int) -> str:
+    return f"{estimate.value:.{digits}f} [{estimate.low:.{digits}f}, {estimate.high:.{digits}f}]"
+
+
+def mean(values: Array, digits: int) -> str:
+    return show(mean_interval(values), digits)
+
+
+def versus(name: str, ours: list[Result], theirs: list[Result]) -> None:
+    """Quality and surprise: `evidence`, `eg-tdp`, and their paired difference."""
+    cells = [name, str(len(ours))]
+    for key, digits in (("quality", 3), ("surprise_bits", 1)):
+        own, other = column(ours, key), column(theirs, key)
+        cells += [f"{own.mean():.{digits}f}", f"{other.mean():.{digits}f}", mean(own - other, digits)]
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def contest(name: str, worlds: list[Values]) -> None:
+    versus(name, play(worlds, EVIDENCE), play(worlds, EG_TDP))
+
+
+def table() -> None:
+    """Table I's grid, one run in each cell. Rows: runs, quality, share found, steps to find, surprise."""
+    keys = "world.target", "world.size", "agents", "link.mean_gap"
+    worlds = [dict(zip(keys, cell, strict=True)) for cell in itertools.product(TARGETS, SIDES, (2, 3), GAPS)]
+    both = play(worlds, EVIDENCE), play(worlds, EG_TDP)
+    for runs in both:
+        found = column(runs, "found_step")
+        found = found[~np.isnan(found)]
+        figures = mean(column(runs, "quality"), 3), show(share_interval(found.size, len(runs)), 3)
+        figures += mean(found, 0), mean(column(runs, "surprise_bits"), 2)
+        print("|", runs[0].policy, "|", len(runs), "|", " | ".join(figures), "|")
+    for target in TARGETS:
+        versus(target, *([run for run in runs if run.scenario.world.target == target] for runs in both))
+
+
+def variants() -> None:
+    """Other priors, sensors and laws. Rows: runs, then evidence, eg-tdp and the difference in quality and surprise."""
+    mixed = [{"world.size": side, "world.target": each} for each in TARGETS for side in (20, 30, 50) * 2]
+    contest("prior off centre by 0.2", [world | {"world.prior_offset": 0.2} for world in mixed])
+    for positive, negative in ((0.02, 0.05), (0.2, 0.3)):
+        sensor = {"sensor.false_positive": positive, "sensor.false_negative": negative}
+        contest(f"sensor {positive}, {negative}", [world | sensor for world in mixed])
+    contest("patrol", [{"world.size": side, "world.target": "patrol"} for side in (20, 30, 50) * 6])
+
+
+def _fold(distance: Array) -> Array:
+    """Goes to and fro between 0 and 1."""
+    return np.asarray(1 - np.abs(distance % 2 - 1))
+
+
+# Each takes the distance travelled, in grid sides, and gives the row and column as shares of a side.
+SHAPES: dict[str, Callable[[Array], tuple[Array, Array]]] = {
+    "circle": lambda far: (0.5 + 0.35 * np.sin(far / 0.35), 0.5 + 0.35 * np.cos(far / 0.35)),
+    "figure of eight": lambda far: (0.5 + 0.2 * np.sin(far / 0.25), 0.5 + 0.4 * np.sin(far / 0.5)),
+    "billiard": lambda far: (_fold(0.6 * far), _fold(far)),
+    "lawnmower": lambda far: (
+        0.1 + 0.8 * _fold((far // 1 + np.clip((far % 1 - 0.8) / 0.2, 0, 1)) / 4),
+        0.1 + 0.8 * _fold(far // 1 + np.minimum(far % 1 / 0.8, 1)),
+    ),
+}
+# Each gives the speed at each step, in cells.
+PACES: dict[str, Callable[[Array], Array]] = {
+    "0.04 cells a step": lambda step: np.full(step.size, 0.04),
+    "0.1 cells a step": lambda step: np.full(step.size, 0.1),
+    "0.3 cells a step": lambda step: np.full(step.size, 0.3),
+    "1 cell a step": lambda step: np.full(step.size, 1.0),
+    "0.5 for 60 steps, then a rest of 240": lambda step: 0.5 * (step % 300 >= 240),
+}
+
+
+def tracks() -> None:
+    """Tracks that played no part in the tuning: four shapes from three starts, at each pace. Rows as in `variants`."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, pace in PACES.items():
+            worlds = []
+            for (shape, place), start in itertools.product(SHAPES.items(), (0.3, 1.4, 2.5)):
+                shares = place(start + np.cumsum(pace(np.arange(STEPS))) / TRACK_SIDE)
+                path = Path(folder) / f"{shape}-{start}-{name}.csv"
+                cells = np.rint(np.column_stack(shares) * (TRACK_SIDE - 1))
+                np.savetxt(path, cells, "%d", ",", header="row,col", comments="")
+                worlds.append({"world.size": TRACK_SIDE, "world.track": str(path)})
+            contest(name, worlds)
+
+
+def radio() -> None:
+    """The default scenario over 30 seeds. Rows: radio bytes, times fewer than dense arith, quality, team knows."""
+    worlds: list[Values] = [{}] * 30
+    dense = column(play(worlds, {"search.policy": "arith"}), "radio_bytes")
+    print(f"| arith | {dense.sum():,.0f} |")
+    for name, settings in (("eg-tdp, delta", EG_TDP | {"search.codec": "delta"}), ("evidence", EVIDENCE)):
+        runs = play(worlds, settings)
+        spent = column(runs, "radio_bytes")
+        fewer = Estimate(*(1 / (1 - saving) for saving in saving_interval(spent, dense)))
+        figures = f"{spent.sum():,.0f}", show(fewer, 0), mean(column(runs, "quality"), 3)
+        print("|", name, "|", " | ".join(figures), "|", mean(knows_steps(runs), 0), "|")
+    each = spent.sum() / (column(runs, "contacts") * column(runs, "agents")).sum()
+    print(f"evidence: {each:.1f} bytes for each agent and contact")
+
+
+def talk() -> None:
+    """The step at which the team knows, at 100×100 with the prior off centre by 0.15. Never counts as 2,500."""
+    worlds: list[Values] = [{"world.prior_offset": 0.15}] * 24
+    linked = play(worlds, EVIDENCE)
+    deaf, paper = play(worlds, EVIDENCE, {"link.netem": "loss 100%"}), play(worlds, EG_TDP)
+    for name, runs in (("evidence", linked), ("evidence, loss 100%", deaf), ("eg-tdp", paper)):
+        later = mean(knows_steps(runs) - knows_steps(linked), 0)
+        print(f"| {name} | {mean(knows_steps(runs), 0)} | {later} | {mean(column(runs, 'quality'), 3)} |")
+
+
+def spread_share(run: Result) -> float:
+    """Of the looks older than `OLD_STEPS` at the end, the share that reached every peer."""
+    held = np.repeat(np.eye(run.agents, dtype=np.bool_)[..., None], run.steps + 1, axis=2)
+    for agent, events in enumerate(run.history.events):
+        for *_, origin, first, last in (event for event in events if event[0] == "learned"):
+            held[agent, origin, first : last + 1] = True
+    return float(held.all(axis=0)[:, 1 : run.steps - OLD_STEPS + 1].mean())
+
+
+def slow() -> None:
+    """Slow radios with 30 s windows and 20% loss. Rows: share of old looks spread, its least, eg-tdp's merges."""
+    for name in ("lora-sf7", "acoustic"):
+        worlds: list[Values] = [
+            {"link.radio": name, "link.window_seconds": 30, "link.netem": "loss 20%"}
+        ] * 10
+        shares = np.array([spread_share(run) for run in play(worlds, EVIDENCE)])
+        merges = column(play(worlds[:2], EG_TDP), "merges").sum()
+        print(f"| {name} | {mean(shares, 3)} | {shares.min():.3f} | {merges:g} |", flush=True)
+
+
+def speed() -> None:
+    """CPU and wall seconds for the default run, and how a long run grows."""
+    for name, settings in (
+        ("eg-tdp", EG_TDP),
+        ("evidence, still", EVIDENCE | {"search.motion": "still"}),
+        ("evidence", EVIDENCE),
+    ):
+        play([{"steps": 100}], settings)
+        seconds = []
+        for seed in range(1, 6):
+            cpu, wall = process_time(), perf_counter()
+            play([{"seed": seed}], settings)
+            seconds.append((process_time() - cpu, perf_counter() - wall))
+        print(
+            f"| {name} | {mean(np.array(seconds)[:, 0], 2)} | {mean(np.array(seconds)[:, 1], 2)} |",
+            flush=True,
+        )
+    scenario = beliefgate.load_scenario(None, EVIDENCE | {"steps": 10 * STEPS})
+    with beliefgate.Session(scenario, in_process=True, journal=False) as session:
+        core = session.team.members[0].core
+        for step in range(STEPS, scenario.steps + 1, STEPS):
+            cpu = process_time()
+            session.advance_to(step)
+            held = sum(book.size_bytes() for book in core.books) / (step * scenario.agents)
+            print(
+                f"step {step:,}: {process_time() - cpu:.2f} s for the last {STEPS:,}, {held:.2f} bytes a look, "
+                f"{len(core.posterior.checkpoints)} checkpoints, "
+                f"{core.posterior.predictions / step:.2f} filter steps a step"
+            )
+
+
+PARTS = {part.__name__: part for part in (table, variants, tracks, radio, talk, slow, speed)}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"there is no part {unknown.pop()!r}; the parts are {', '.join(PARTS)}")
+    for chosen in sys.argv[1:] or PARTS:
+        print(f"\n{chosen}: {PARTS[chosen].__doc__}", flush=True)
+        PARTS[chosen]()
