@@ -95,10 +95,12 @@ def survey(outlook: Outlook, belief: Floats, here: int) -> tuple[int, float]:
                 for cell in range(
                     row * grid.cols + left, row * grid.cols + min(left + _BLOCK_SIDE, grid.cols)
                 ):
+                    if outlook.distances.size and outlook.distances[cell] < 0:
+                        continue
                     total += belief[cell]
-                    if belief[cell] > peak and (not outlook.distances.size or outlook.distances[cell] >= 0):
+                    if belief[cell] > peak:
                         peak, peak_cell = belief[cell], cell
-            if peak > 0 and total > best * _SEARCH_STEPS:
+            if total > best * _SEARCH_STEPS:
                 worth = total / (_distance(outlook, here, peak_cell) + _SEARCH_STEPS)
                 worth *= _share(outlook, peak_cell, peak)
                 if worth > best:

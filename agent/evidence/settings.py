@@ -57,11 +57,12 @@ GENERAL = (
     # Still: for good, and for a while.
     Hypothesis(weight=0.6, entry=0.02, leave=2e-5),
     Hypothesis(weight=0.1, entry=0.2, leave=2e-3),
-    # Diffusing, slowly and quickly.
+    # Diffusing, at three rates.
     Hypothesis(
         n=0.03, e=0.03, s=0.03, w=0.03, ne=0.01, se=0.01, sw=0.01, nw=0.01, every=4, weight=0.1, leave=5e-4
     ),
-    Hypothesis(n=0.18, e=0.18, s=0.18, w=0.18, wall="dodge", weight=0.07, leave=5e-4),
+    Hypothesis(n=0.13, e=0.13, s=0.13, w=0.13, every=2, weight=0.07, leave=5e-4),
+    Hypothesis(n=0.18, e=0.18, s=0.18, w=0.18, wall="dodge", weight=0.05, leave=5e-4),
     # Drifting slowly, by stairs and in a line.
     Hypothesis(n=0.19, ne=0.05, e=0.19, every=4, headings=4, weight=0.08, leave=5e-4, turn=6e-3),
     Hypothesis(n=0.42, ne=0.02, nw=0.02, every=4, headings=8, weight=0.12, leave=5e-4, turn=6e-3),

@@ -1,0 +1,59 @@
+import pytest
+
+import beliefgate
+from agent.evidence.motion import hop_chances
+from agent.evidence.settings import GENERAL, Hypothesis
+from agent.grid import DOWN, LEFT, RIGHT, STAY, UP
+
+TOP_EDGE = 0b111111000
+
+
+def test_every_hop_is_allowed_and_no_chance_is_lost():
+    for hypothesis in GENERAL:
+        for heading in range(hypothesis.headings):
+            for allowed in (mask for mask in range(512) if mask >> STAY & 1):
+                chances = hop_chances(hypothesis, heading, allowed)
+                assert sum(chances.values()) == pytest.approx(1, abs=1e-14)
+                assert all(allowed >> move & 1 for _, move in chances)
+
+
+def test_headings_turn_clockwise():
+    moves = [hop_chances(Hypothesis(n=1, headings=4), heading, 0b111111111) for heading in range(4)]
+    assert moves == [{(0, UP): 1}, {(1, RIGHT): 1}, {(2, DOWN): 1}, {(3, LEFT): 1}]
+
+
+@pytest.mark.parametrize(
+    ("wall", "expected"),
+    [
+        ("wait", {(0, STAY): 0.9, (0, RIGHT): 0.1}),
+        ("dodge", {(0, STAY): 0.04, (0, RIGHT): 0.96}),
+        ("rebound", {(0, STAY): 0.04, (0, RIGHT): 0.1, (0, DOWN): 0.86}),
+        ("turn", {(0, STAY): 0.04, (0, RIGHT): 0.1, (1, RIGHT): 0.4, (3, LEFT): 0.4, (2, DOWN): 0.06}),
+    ],
+)
+def test_a_blocked_move_follows_the_wall_rule(wall, expected):
+    chances = hop_chances(Hypothesis(n=0.86, e=0.1, headings=4, wall=wall), 0, TOP_EDGE)
+    assert chances == pytest.approx(expected)
+
+
+def test_one_table_is_a_list_of_one_and_survives_the_brief():
+    scenario = beliefgate.load_scenario(None, {"search.policy": "evidence", "search.motion.e": 0.1})
+    brief = scenario.with_values({"seed": 2}).brief()
+    assert type(brief).from_bytes(brief.to_bytes()).search.motion == (Hypothesis(e=0.1),)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"search.motion": "moving"}, 'search.motion: use "unknown", "still", or'),
+        ({"search.motion": []}, "1 to 32 tables"),
+        ({"search.motion": [{"n": 0.7, "e": 0.7}]}, "add up to 1.4, more than 1"),
+        ({"search.motion": [{}, {"n": -1}]}, r"search.motion\[1\].n: should be greater than or equal to 0"),
+        ({"search.motion": {"leave": 0.5}}, "at most 1/16"),
+        ({"search.motion": {"heading": 4}}, "unknown key 'search.motion.heading'"),
+        ({"world.size": 2000}, 'past the limit of 100,000,000.*search.motion = "still"'),
+    ],
+)
+def test_a_bad_model_is_refused_by_name(values, message):
+    with pytest.raises(beliefgate.InputError, match=message):
+        beliefgate.load_scenario(None, {"search.policy": "evidence"} | values).brief()
