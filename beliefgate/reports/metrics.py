@@ -1,5 +1,6 @@
 """The figures that a report averages over trials."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -20,6 +21,7 @@ class Metric:
     kind: Literal["plain", "share", "bytes"] = "plain"
     meaning: str = ""
     tested: bool = True
+    at_most: float = math.inf  # where an interval is cut
 
     def text(self, estimate: Estimate | None) -> str:
         return "–" if estimate is None else self.show(estimate.value)

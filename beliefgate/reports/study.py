@@ -153,7 +153,7 @@ def _pooled(trials: pl.DataFrame, metric: Metric) -> Estimate | None:
     if alike:
         return Estimate(mean, mean, mean)
     low = max(low, 0.0) if figures.min() >= 0 else low
-    return Estimate(mean, low, min(high, 1.0) if metric.kind == "share" else high)
+    return Estimate(mean, low, min(high, 1.0 if metric.kind == "share" else metric.at_most))
 
 
 def study_text(study: Study) -> str:

@@ -12,7 +12,11 @@ from beliefgate.sweeps.plan import label
 _FOUND = pl.col("found_step")
 
 QUALITY = Metric(
-    "Quality", pl.col("quality"), "{:.3f}".format, meaning="Q̄: the mean belief on the target's cell."
+    "Quality",
+    pl.col("quality"),
+    "{:.3f}".format,
+    meaning="Q̄: the mean belief on the target's cell.",
+    at_most=1,
 )
 SURPRISE = Metric(
     "Surprise",
@@ -40,7 +44,7 @@ BYTES_TO_FIND = byte_metric(
 )
 METRICS = (QUALITY, SURPRISE, FOUND, STEPS_TO_FIND, STEPS_TO_KNOW, RADIO_BYTES, BYTES_TO_FIND)
 
-_SAVING = Metric("Saving", pl.lit(None), "{:.1%}".format)
+_SAVING = Metric("Saving", pl.lit(None), lambda share: f"{share:.{1 + (share > 0.999)}%}")
 _CUTS = ("world.size", "world.target")
 
 

@@ -1,5 +1,6 @@
 import base64
 from html.parser import HTMLParser
+from itertools import islice
 from xml.etree import ElementTree
 
 import matplotlib
@@ -67,11 +68,11 @@ def test_the_commands_on_a_sweep_of_one_trial(cli, tmp_path):
             beliefgate.report(tmp_path / "out", tmp_path / out)
 
 
-def chapter_of(sweep):
+def chapter_of(sweep, first=None):
     study = Study(sweep)
     with matplotlib.rc_context(plots.STYLE):
         chapter = chapters.find(sweep.scenario.sweep.report or "search")
-        return study, {section.title: section.parts for section in chapter.sections(study)}
+        return study, {section.title: section.parts for section in islice(chapter.sections(study), first)}
 
 
 def rows_of(parts):
@@ -104,7 +105,7 @@ def test_the_literal_reading_departs_in_no_key(sweep_of):
 
 
 def test_tables_iii_and_iv(sweep_of):
-    _, sections = chapter_of(sweep_of("paper-threshold", SMALL))
+    _, sections = chapter_of(sweep_of("paper-threshold", SMALL), first=2)
     assert [row[2] for row in rows_of(sections["Table III"]).values()] == [
         "0.460",
         "0.518",
@@ -112,7 +113,7 @@ def test_tables_iii_and_iv(sweep_of):
         "0.602",
         "0.602",
     ]
-    _, sections = chapter_of(sweep_of("paper-methods", SMALL))
+    _, sections = chapter_of(sweep_of("paper-methods", SMALL), first=2)
     assert rows_of(sections["Table IV"])["full-comm"][1:6:2] == ["0.552", "95.4%", "323"]
 
 

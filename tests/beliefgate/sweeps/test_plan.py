@@ -1,5 +1,6 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from beliefgate import InputError
@@ -60,6 +61,7 @@ def test_setting_an_axis_narrows_it(tmp_path, monkeypatch):
         ({"sweep.trials": [1]}, {}, "cannot be an axis"),
         ({"world.prior": ["absent.npy"]}, {}, "absent.npy"),
         ({"search.policy": ["absent:policy"]}, {}, "cannot load"),
+        ({"search.policy": [print]}, {}, "module:object"),
         ({"seed": [1, 2]}, {"trials": 2}, "overlap"),
         ({"seed": ["one"]}, {}, "seed: should be an int"),
         ({"seed": [2**63 - 1]}, {"trials": 2}, "seed: should be less"),
@@ -82,7 +84,7 @@ def test_a_bad_axis_is_refused_before_any_trial(axes, keys, cause):
         ("sensor.false_positive", [[0, 0, 0], [0.1, 0, 0.2]], [[0, 0, 0], [0.1, 0, 0.2]]),
         ("world.size", [8, [9, 10]], ["8", "[9, 10]"]),
         ("faults", [[], [{"at": 1, "do": "heal"}]], ["[]", '[{"at": 1, "do": "heal"}]']),
-        ("steps", [10, 20], [10, 20]),
+        ("steps", np.arange(10, 21, 10), [10, 20]),
     ],
 )
 def test_any_value_makes_a_column(key, values, column):
