@@ -176,7 +176,9 @@ def dotted_keys(model: type[BaseModel], prefix: str = "") -> list[str]:
     keys = []
     for name, field in model.model_fields.items():
         keys.append(key := prefix + (field.alias or name))
-        for kind in (field.annotation, *get_args(field.annotation)):
+        kinds = [field.annotation]
+        for kind in kinds:
+            kinds += get_args(kind)
             if isinstance(kind, type) and issubclass(kind, BaseModel):
                 keys += dotted_keys(kind, f"{key}.")
     return keys
