@@ -39,7 +39,7 @@ def central_posterior(
         weight = np.exp(log_weight - log_weight.max())
         return np.asarray(weight / weight.sum())
 
-    bank, prior = hypotheses(motion), prior_of(log_prior)
+    bank, prior = hypotheses(motion, grid.moves.size), prior_of(log_prior)
     hops = [_hop_matrix(hypothesis, grid) for hypothesis in bank]
     beliefs = [np.tile(prior * each.weight / each.headings, (each.headings, 1)) for each in bank]
     for now in range(1, step + 1):

@@ -114,7 +114,7 @@ def _layer_table(bank: tuple[Hypothesis, ...], jump: float, cols: int) -> NDArra
 
 
 def make_model(motion: Motion, grid: Grid) -> Model:
-    bank, jump = hypotheses(motion), jump_chance(motion)
+    bank, jump = hypotheses(motion, grid.moves.size), jump_chance(motion)
     layers, free = _layer_table(bank, jump, grid.cols), grid.moves > 0
     rim = np.flatnonzero(free & (grid.moves != _ALL_MOVES))
     rim = rim[np.argsort(grid.moves[rim], kind="stable")]

@@ -9,6 +9,7 @@ from netem.inputs import InputError, Settings
 SWITCH_STEPS = 16  # a target changes its hypothesis only at multiples of this step
 MAX_HYPOTHESES = 32
 MAX_WEIGHTS = 100_000_000  # agents × headings × cells
+MAX_GENERAL_CELLS = 100_000  # above this the quick drifts, which are half the work, are left out
 COMPASS = ("n", "ne", "e", "se", "s", "sw", "w", "nw")
 
 Chance = Annotated[float, Field(ge=0, le=1, strict=True)]
@@ -53,7 +54,7 @@ class Hypothesis(Settings):
 
 Motion = Literal["unknown", "still"] | tuple[Hypothesis, ...]
 
-GENERAL = (
+LEAN = (
     # Still: for good, and for a while.
     Hypothesis(weight=0.6, entry=0.02, leave=2e-5),
     Hypothesis(weight=0.1, entry=0.2, leave=2e-3),
@@ -66,6 +67,9 @@ GENERAL = (
     # Drifting slowly, by stairs and in a line.
     Hypothesis(n=0.19, ne=0.05, e=0.19, every=4, headings=4, weight=0.08, leave=5e-4, turn=6e-3),
     Hypothesis(n=0.42, ne=0.02, nw=0.02, every=4, headings=8, weight=0.12, leave=5e-4, turn=6e-3),
+)
+GENERAL = (
+    *LEAN,
     # Drifting quickly: unsteadily, and then steadily with two ways to meet a wall.
     Hypothesis(n=0.4, e=0.4, s=0.08, w=0.08, headings=4, wall="dodge", weight=0.09, entry=0.002, leave=3e-4),
     Hypothesis(n=1, headings=8, wall="turn", weight=0.04, leave=2e-3, turn=2e-3),
@@ -85,8 +89,10 @@ def read_motion(value: object) -> Motion:
     return _DECLARED.validate_python(tables)
 
 
-def hypotheses(motion: Motion) -> tuple[Hypothesis, ...]:
-    return GENERAL if motion == "unknown" else (Hypothesis(),) if motion == "still" else motion
+def hypotheses(motion: Motion, cells: int) -> tuple[Hypothesis, ...]:
+    if motion == "unknown":
+        return GENERAL if cells <= MAX_GENERAL_CELLS else LEAN
+    return (Hypothesis(),) if motion == "still" else motion
 
 
 def jump_chance(motion: Motion) -> float:
@@ -95,7 +101,7 @@ def jump_chance(motion: Motion) -> float:
 
 
 def check_size(motion: Motion, agents: int, cells: int) -> None:
-    headings = sum(hypothesis.headings for hypothesis in hypotheses(motion))
+    headings = sum(hypothesis.headings for hypothesis in hypotheses(motion, cells))
     if agents * headings * cells > MAX_WEIGHTS:
         raise InputError(
             f"agents × cells × the {headings} headings of search.motion is past the limit of {MAX_WEIGHTS:,}: "

@@ -2,7 +2,7 @@ import pytest
 
 import beliefgate
 from agent.evidence.motion import hop_chances
-from agent.evidence.settings import GENERAL, Hypothesis
+from agent.evidence.settings import GENERAL, Hypothesis, hypotheses
 from agent.grid import DOWN, LEFT, RIGHT, STAY, UP
 
 TOP_EDGE = 0b111111000
@@ -15,6 +15,11 @@ def test_every_hop_is_allowed_and_no_chance_is_lost():
                 chances = hop_chances(hypothesis, heading, allowed)
                 assert sum(chances.values()) == pytest.approx(1, abs=1e-14)
                 assert all(allowed >> move & 1 for _, move in chances)
+
+
+def test_a_large_grid_gets_half_the_headings():
+    headings = [sum(each.headings for each in hypotheses("unknown", side**2)) for side in (316, 317)]
+    assert headings == [33, 17]
 
 
 def test_headings_turn_clockwise():
