@@ -1,8 +1,10 @@
 """`beliefgate sweep`."""
 
+import contextlib
 import json
 import shlex
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -10,6 +12,34 @@ import typer
 from beliefgate import commands
 
 _FAILURES_SHOWN = 10
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+class _Watcher:
+    """The progress bar starts at the first new row, so that the workers' start does not skew the time left."""
+
+    def __init__(self, stack: contextlib.ExitStack) -> None:
+        self._stack = stack
+        self._show: Callable[[int, int], None] | None = None
+        self.resumed: int | None = None
+        self.done = self.failures = 0
+
+    def progress(self, done: int, total: int) -> None:
+        self.done = done
+        if self.resumed is None:
+            self.resumed = done
+            _say(f"{total - done:,} trials to run" + f"; {done:,} are already done" * bool(done))
+            return
+        self._show = self._show or self._stack.enter_context(commands.progress_bar("trials"))
+        self._show(done, total)
+
+    def fail(self, message: str) -> None:
+        self.failures += 1
+        if self.failures <= _FAILURES_SHOWN:
+            _say(message)
 
 
 def sweep(
@@ -32,31 +62,24 @@ def sweep(
     from broker.logs import configure_logs
 
     configure_logs("warning", process="sweep")
-    failures, kept = 0, None
-
-    def tell(message: str) -> None:
-        nonlocal failures
-        if (failures := failures + 1) <= _FAILURES_SHOWN:
-            print(message, file=sys.stderr, flush=True)
-
-    with commands.progress_bar("trials") as show:
-
-        def progress(done: int, total: int) -> None:
-            nonlocal kept
-            if kept is None and (kept := done):
-                print(f"{done:,} of {total:,} trials are already done", file=sys.stderr, flush=True)
-            show(done, total)
-
-        values = parse_settings(settings or [])
-        result = running.sweep(
-            scenario,
-            values,
-            out=out,
-            workers=workers,
-            scheduler=scheduler,
-            progress=progress,
-            on_failure=tell,
-        )
+    with contextlib.ExitStack() as stack:
+        watcher = _Watcher(stack)
+        try:
+            result = running.sweep(
+                scenario,
+                parse_settings(settings or []),
+                out=out,
+                workers=workers,
+                scheduler=scheduler,
+                progress=watcher.progress,
+                on_failure=watcher.fail,
+            )
+        except KeyboardInterrupt:
+            _say(
+                f"beliefgate: interrupted with {watcher.done:,} trials done; the same command goes on from there"
+            )
+            raise
+    failures, kept = watcher.failures, watcher.resumed
     total, table = result.plan.trials, result.folder / TABLE
     if as_json:
         print(json.dumps({"trials": total, "resumed": kept, "failed": failures, "table": str(table)}))

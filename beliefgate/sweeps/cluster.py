@@ -5,6 +5,7 @@ user's code is found in the sweep's working directory, and a trial that crashes 
 """
 
 import contextlib
+import logging
 import threading
 import time
 import uuid
@@ -70,13 +71,20 @@ def release(job_name: str) -> None:
             idle[1].close()
 
 
-def connect(address: str) -> Any:
-    """A `distributed.Client`."""
-    distributed = require("distributed", "cluster")
-    try:
-        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+@contextlib.contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """Gives a `distributed.Client`."""
+    distributed, log = require("distributed", "cluster"), logging.getLogger("distributed.client")
+    with contextlib.ExitStack() as stack:
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)  # it logs tracebacks of what is reported here in a line
+        try:
+            distributed.comm.get_address_host_port(address)  # a client with a bad one hangs at exit
+            client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        stack.callback(client.close)
+        yield client
 
 
 def _threads(client: Any) -> int:
@@ -111,7 +119,7 @@ def _gather(client: Any, job: Job, trials: Iterator[int], count: int) -> Rows:
         for future, result in done.next_batch():
             batch = batches.pop(future)
             if future.status == "cancelled":
-                raise RunError("the Dask scheduler went away")
+                raise ConnectionError("a task was cancelled")
             if future.status != "error":
                 trial_seconds += (result[1] / len(batch) - trial_seconds) / 4
                 yield from result[0]

@@ -47,9 +47,7 @@ def sweep(
         chapters.check(plan.scenario.sweep.report)
     files, text = plan.check(), json.dumps(plan.scenario.given())
     with contextlib.ExitStack() as stack:
-        client = (
-            None if scheduler is None else stack.enter_context(contextlib.closing(cluster.connect(scheduler)))
-        )
+        client = None if scheduler is None else stack.enter_context(cluster.connected(scheduler))
         journal = stack.enter_context(contextlib.closing(Journal(Path(out), plan, files)))
         left = journal.to_do()
         trials, count = compress(range(plan.trials), left), left.count(1)

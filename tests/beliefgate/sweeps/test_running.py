@@ -86,7 +86,12 @@ def test_a_trial_that_kills_its_worker_fails_alone(bench):
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"), [({"workers": 0}, "from 1 to"), ({"workers": 1, "scheduler": "x"}, "not both")]
+    ("options", "cause"),
+    [
+        ({"workers": 0}, "from 1 to"),
+        ({"workers": 1, "scheduler": "x"}, "not both"),
+        ({"scheduler": "foo://127.0.0.1:1"}, "cannot reach"),
+    ],
 )
 def test_bad_options_leave_no_folder(tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
