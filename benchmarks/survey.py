@@ -1,6 +1,6 @@
 """The survey's figures in docs/survey.md, from in-process runs on seeds 1, 2, ...
 
-Run with `python benchmarks/survey.py [PART]...`. With no part named it runs them all, in about ten minutes.
+Run with `python benchmarks/survey.py [PART]...`. With no part named it runs them all, in about seven minutes.
 """
 
 import math
@@ -62,7 +62,7 @@ def team():
         show(
             f"paper's bound, {agents} agents",
             PAPER | {"agents": agents},
-            10,
+            5,
             ("finish_step", "looks_per_agent"),
         )
 
@@ -121,11 +121,11 @@ def pooling():
                 values = one_hard_cell(folder, 0.55) | {"agents": agents, "survey.pooling": pooled}
                 rows = [
                     (r.finish_step, (on := on_hard_cell(r)).any(axis=0).sum(), on.sum())
-                    for r in runs(values, 20)
+                    for r in runs(values, 10)
                 ]
                 finish, steps, looks = np.mean(rows, axis=0)
                 print(
-                    f"{agents:2} agents, pooling {pooled!s:5}  means of 20: finish {finish:5,.0f}; "
+                    f"{agents:2} agents, pooling {pooled!s:5}  means of 10: finish {finish:5,.0f}; "
                     f"the hard cell took {looks:5,.0f} looks in {steps:5,.0f} steps ({looks / steps:.1f} a step)"
                 )
 

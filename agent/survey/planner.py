@@ -19,9 +19,18 @@ from agent.direct import direct
 from agent.draws import uniform
 from agent.jit import inline_kernel, kernel
 from agent.survey.bounds import UNLABELLED
-from agent.survey.tally import CLOSED, Tally, along_snake, is_whole, set_rank, wide
+from agent.survey.tally import (
+    ALL_THE_REST,
+    CLOSED,
+    OWN_SHARE,
+    TOGETHER,
+    Tally,
+    along_snake,
+    is_whole,
+    set_rank,
+    wide,
+)
 
-_UNDIVIDED, _TOGETHER, _OWN_SHARE, _ALL_THE_REST = range(4)
 _PATIENCE = 4  # an agent is left out of a division after this many rounds of hearing the others but not of it
 PLACES, GOALS, MOVERS = range(3)  # the rows of a plan: by place in the crew, but MOVERS lists such places
 
@@ -70,19 +79,19 @@ def _divide(tally: Tally, linked: bool) -> bool:
     together &= state.step - last_look <= (rule.rows + rule.cols if rule.stepwise else 0)
     whole, first = wide(1), wide(0)
     if together:
-        if state.mode != _TOGETHER:
-            _allow(tally, wide(_TOGETHER), first, whole)
+        if state.mode != TOGETHER:
+            _allow(tally, wide(TOGETHER), first, whole)
         return True
-    if state.hearings != state.divided_hearings or state.mode < _OWN_SHARE:
-        if state.mode != _OWN_SHARE or state.labelled != state.divided_labels or crew != state.divided_crew:
-            _allow(tally, wide(_OWN_SHARE), share, crew)
+    if state.hearings != state.divided_hearings or state.mode < OWN_SHARE:
+        if state.mode != OWN_SHARE or state.labelled != state.divided_labels or crew != state.divided_crew:
+            _allow(tally, wide(OWN_SHARE), share, crew)
         state.divided_hearings, state.divided_labels, state.divided_crew = (
             state.hearings,
             state.labelled,
             crew,
         )
-    if not state.open and state.mode == _OWN_SHARE and (rule.pooling or not (linked and others_are_looking)):
-        _allow(tally, wide(_ALL_THE_REST), first, whole)
+    if not state.open and state.mode == OWN_SHARE and (rule.pooling or not (linked and others_are_looking)):
+        _allow(tally, wide(ALL_THE_REST), first, whole)
     return False
 
 

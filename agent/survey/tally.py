@@ -19,6 +19,7 @@ from agent.survey.bounds import UNLABELLED, WHOLE, make_tests, radius, verdict
 from agent.survey.settings import MethodSettings
 
 LOOKS, HITS, LABEL_STAMP, COUNT_STAMP = range(4)
+UNDIVIDED, TOGETHER, OWN_SHARE, ALL_THE_REST = range(4)  # the modes of planning
 MAX_SPANS = 256
 CLOSED = -math.inf  # the rank of a cell that is not to be visited
 wide: Callable[[Any], Any] = (
@@ -218,9 +219,10 @@ def take_step(tally: Tally, fresh: Array, step: int, cell: int, look: int, able:
         looks, hits = entry[LOOKS] + 1, entry[HITS] + wide(look == HIT)
         take_count(tally, rule.agent, cell, looks, hits, 2 * step)
         fresh[1] = 2 * cell + 1
-        label = verdict(rule, tally.tests[1], looks, hits)
-        if label == UNLABELLED and held.origins > 1:
-            label = verdict(rule, tally.tests[held.origins], wide(held.looks), wide(held.hits))
-        commit(tally, cell, label, False)  # the count carries it
+        if state.mode != TOGETHER:  # or else the team's whole record is about to decide, as in the paper
+            label = verdict(rule, tally.tests[1], looks, hits)
+            if label == UNLABELLED and held.origins > 1:
+                label = verdict(rule, tally.tests[held.origins], wide(held.looks), wide(held.hits))
+            commit(tally, cell, label, False)  # the count carries it
     review(tally)
     return int(state.labelled)
