@@ -153,9 +153,9 @@ def plain_decisions_us(steps=1000):
 
 def timed(method, spent):
     def call(*arguments):
-        start = perf_counter()
+        start = process_time()
         result = method(*arguments)
-        spent.append(perf_counter() - start)
+        spent.append(process_time() - start)
         return result
 
     return call
@@ -164,6 +164,9 @@ def timed(method, spent):
 def decision():
     """Each agent works out the whole team's decision, so its own time for a step is the decision's."""
     list(runs({}, 1))
+    nothing = timed(int, timer := [])
+    for _ in range(10_000):
+        nothing()
     for name, bound in (("paper's bound", PAPER), ("mixture", {})):
         spent = []
         with beliefgate.Session(
@@ -174,9 +177,8 @@ def decision():
                 timed(m, spent) for m in (core.choose, core.observe, core._read)
             )
             steps = session.finish().steps
-        print(
-            f"{name}: {sum(spent) / steps * 1e6:.1f} µs a step to count, read the peers' counts, label and choose"
-        )
+        step_us = (sum(spent) - len(spent) * median(timer)) / steps * 1e6
+        print(f"{name}: {step_us:.1f} µs a step to count, read the peers' counts, label and choose")
     print(f"plain NumPy: {plain_decisions_us():.1f} µs a step")
 
 
