@@ -29,6 +29,8 @@ class WorldSettings(Settings):
     @field_validator("size", mode="before")
     @classmethod
     def _one_side_is_a_square(cls, size: object) -> object:
+        if not isinstance(size, int | list | tuple):
+            raise ValueError(f"give one whole number, or [rows, cols], not {size!r}")
         return (size, size) if isinstance(size, int) else size
 
     @field_validator("size")

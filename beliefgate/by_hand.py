@@ -1,15 +1,33 @@
 """A broker whose members are started by someone else: by hand, by systemd, or as a user's own program."""
 
 import signal
+import socket
+import time
 from pathlib import Path
 from typing import Any
 
+from broker.hub import RunError
 from broker.keys import state_folder
+from broker.sockets import Address
 from netem.inputs import InputError
 
 
 def default_keys_folder(port: int) -> Path:
     return state_folder() / f"keys-{port}"
+
+
+def await_key(path: Path, broker: Address, seconds: float) -> None:
+    """A broker on this machine writes its team's keys before it listens."""
+    until = time.monotonic() + seconds
+    while not path.exists():
+        with socket.socket() as probe:
+            if probe.connect_ex(broker) == 0 and not path.exists():
+                raise InputError(
+                    f"the broker at {broker} is up, but there is no key {path}: check --id and --key"
+                )
+        if time.monotonic() > until:
+            raise RunError(f"no broker has answered at {broker} in {seconds:g} s")
+        time.sleep(0.1)
 
 
 class Volunteers:

@@ -5,15 +5,17 @@ import os
 import queue
 import re
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from beliefgate.intervals import Estimate, mean_interval, saving_interval, share_interval
 from beliefgate.process_team import Venue
 from beliefgate.running import conduct
-from beliefgate.scenario import Scenario
+from beliefgate.scenario import Scenario, flatten
 from beliefgate.scenario_file import ScenarioLike, load_scenario, parse_settings
 from deploy.local import LocalCrew
 from netem.inputs import InputError
@@ -21,6 +23,7 @@ from netem.inputs import InputError
 DEFAULT_SEEDS = 8
 MAX_SEEDS = 10_000
 _MAX_TEAMS_AT_ONCE = 4
+_SHARED_KEYS = {"seed", "world.target", "mission", "platform"}
 _PARTS = ("gate", "fusion", "planner")
 _STANDARD_ROWS: dict[str, dict[str, Any]] = {
     "arith": {"search.policy": "arith"},
@@ -57,46 +60,75 @@ class Comparison:
 def _row(text: str) -> dict[str, Any]:
     """`POLICY[,KEY=VALUE]...`"""
     policy, *settings = re.split(r",\s*(?=[\w.]+=)", text)
-    return {"search.policy": policy, **parse_settings(settings)}
+    values = flatten(parse_settings(settings))
+    for key in values.keys() & _SHARED_KEYS:
+        raise InputError(f"all rows share {key}, so '{text}' cannot set it: use --set, --seeds or --target")
+    return {"search.policy": policy, **values}
 
 
 def _plan_rows(scenario: Scenario, policies: Sequence[str] | None) -> dict[str, Scenario]:
     """The rows asked for, or the standard ones; the scenario's own policy; `silent`; and each gate's twin."""
     search = scenario.search
-    plain = scenario.with_values({f"search.{part}": None for part in _PARTS} | {"search.gated": True})
+    usual: dict[str, Any] = {f"search.{part}": None for part in _PARTS}
+    plain = scenario.with_values(
+        usual if policies else usual | {"search.gated": True, "search.codec": "dense"}
+    )
     wanted = {text: _row(text) for text in policies} if policies else _STANDARD_ROWS
     rows = {name: load_scenario(plain, values) for name, values in wanted.items()}
     own_parts = [name for part in _PARTS if (name := getattr(search, part))]
-    if own_parts or (search.policy not in rows and not policies):
-        rows[", ".join([search.policy, *own_parts])] = scenario
+    own = ", ".join(
+        [
+            search.policy,
+            *own_parts,
+            *[search.codec] * (search.codec != "dense"),
+            *["no gate"] * (not search.gated),
+        ]
+    )
+    if own_parts or not policies:
+        rows.setdefault(own, scenario)
     planned = {}
     for name, row in rows.items():
         gated = row.search.resolve_policy().gate is not None and row.search.gated
-        if gated and (policies or row.search.codec == search.codec):
+        if gated and (policies or name == own or row.search.codec == "dense"):
             planned[name + _NO_GATE] = row.with_values({"search.gated": False})
         planned[name] = row
     return planned | {"silent": plain.with_values({"search.policy": "silent"})}
 
 
 def _figures(runs: list[Summary], twins: list[Summary] | None) -> dict[str, Estimate | None]:
-    def column(key: str, summaries: list[Summary] = runs) -> list[float]:
-        return [summary[key] for summary in summaries if summary.get(key) is not None]
+    """Runs on one seed share first cells, looks and windows, so each seed counts once, with its mean over targets."""
+
+    def by_seed(key: str, summaries: list[Summary] = runs) -> list[float]:
+        groups = defaultdict(list)
+        for summary in summaries:
+            if summary.get(key) is not None:
+                groups[summary["seed"]].append(summary[key])
+        return [fmean(group) for group in groups.values()]
 
     def mean(values: list[float]) -> Estimate | None:
         return mean_interval(values) if values else None
 
     def saving(key: str) -> Estimate | None:
-        return saving_interval(column(key), column(key, twins)) if twins else None
+        return saving_interval(by_seed(key), by_seed(key, twins)) if twins else None
 
+    outcomes = [
+        {
+            "seed": run["seed"],
+            "found": bool(run["found_step"]),
+            "knows": run["team_knows_step"] or run["steps"],
+        }
+        for run in runs
+    ]
+    found = by_seed("found", outcomes)
     return {
-        "quality": mean(column("quality")),
-        "surprise_bits": mean(column("surprise_bits")),
-        "found_share": share_interval(len(column("found_step")), len(runs)),
-        "found_step": mean(column("found_step")),
-        "team_knows_step": mean([run["team_knows_step"] or run["steps"] for run in runs]),
-        "radio_bytes": mean(column("radio_bytes")),
-        "radio_bytes_to_discovery": mean(column("radio_bytes_to_discovery")),
-        "socket_bytes": mean(column("socket_bytes")),
+        "quality": mean(by_seed("quality")),
+        "surprise_bits": mean(by_seed("surprise_bits")),
+        "found_share": share_interval(sum(found), len(found)),
+        "found_step": mean(by_seed("found_step")),
+        "team_knows_step": mean(by_seed("knows", outcomes)),
+        "radio_bytes": mean(by_seed("radio_bytes")),
+        "radio_bytes_to_discovery": mean(by_seed("radio_bytes_to_discovery")),
+        "socket_bytes": mean(by_seed("socket_bytes")),
         "gate_saving": saving("radio_bytes"),
         "gate_saving_to_discovery": saving("radio_bytes_to_discovery"),
     }
@@ -148,7 +180,8 @@ def compare(
         raise InputError("compare needs a simulated search; for anything else, use sweep")
     if not 1 <= seeds <= MAX_SEEDS:
         raise InputError(f"seeds must be from 1 to {MAX_SEEDS:,}, not {seeds}")
-    rows, chosen = _plan_rows(loaded, policies), tuple(targets or [loaded.world.target])
+    policies, targets = ([names] if isinstance(names, str) else names for names in (policies, targets))
+    rows, chosen = _plan_rows(loaded, policies), tuple(dict.fromkeys(targets or [loaded.world.target]))
     worlds = [
         {"seed": loaded.seed + index, "world.target": target} for target in chosen for index in range(seeds)
     ]

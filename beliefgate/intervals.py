@@ -29,7 +29,7 @@ def mean_interval(values: Sequence[float] | Floats) -> Estimate:
     return Estimate(mean, mean - half, mean + half)
 
 
-def share_interval(hits: int, count: int) -> Estimate:
+def share_interval(hits: float, count: int) -> Estimate:
     """Wilson's interval."""
     share, spread = hits / count, _Z**2 / count
     centre = (share + spread / 2) / (1 + spread)

@@ -24,6 +24,7 @@ MAX_STEPS = 2_000_000
 MAX_AGENT_STEPS = 50_000_000
 MAX_HELD_CELLS = 500_000_000  # at a merge every agent holds every map: agents² × cells
 MAX_FAULTS = 10_000
+_NETEM_EXAMPLES = {"loss": "20%", "delay": "200ms", "rate": "9600bit", "corrupt": "1%", "duplicate": "1%"}
 SURVEY_STEPS, SURVEY_SIZE = 50_000, (10, 10)
 
 
@@ -186,6 +187,8 @@ def dotted_keys(model: type[BaseModel], prefix: str = "") -> list[str]:
 
 def _nearest(key: str, known: list[str]) -> str:
     last = key.lower().rpartition(".")[2]
+    if last in _NETEM_EXAMPLES:
+        return f'link.netem = "{last} {_NETEM_EXAMPLES[last]}"'
     misplaced = [other for other in known if other.rpartition(".")[2] == last]
     return get_close_matches(key.lower(), misplaced or known, 1, cutoff=0)[0]
 

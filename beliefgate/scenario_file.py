@@ -55,6 +55,13 @@ def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     }
 
 
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's."""
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def load_scenario(scenario: ScenarioLike = None, values: Mapping[str, Any] | None = None) -> Scenario:
     """A scenario from a file, a built-in name or a dict, with other `values` for some dotted keys.
 
@@ -70,11 +77,11 @@ def load_scenario(scenario: ScenarioLike = None, values: Mapping[str, Any] | Non
         path = Path(scenario)
         if not path.is_file() and str(scenario) in built_in_names():
             path = BUILT_IN / f"{scenario}.toml"
-        data = read_toml(path)
-        for key, value in _anchored(flatten(data), path.absolute().parent).items():
+        data, written = {}, flatten(read_toml(path))  # a dotted key may be quoted or not
+        for key, value in (written | _anchored(written, path.absolute().parent)).items():
             set_dotted(data, key, value)
-    values = values or {}
-    return Scenario.from_data(data, {**values, **_anchored(flatten(values), Path.cwd())})
+    values = {key: _plain(value) for key, value in flatten(values or {}).items()}
+    return Scenario.from_data(data, values | _anchored(values, Path.cwd()))
 
 
 def parse_settings(texts: Iterable[str]) -> dict[str, Any]:

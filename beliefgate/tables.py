@@ -5,12 +5,17 @@ import textwrap
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from beliefgate.scenario import flatten
+
 if TYPE_CHECKING:
     from beliefgate.comparison import Comparison
     from beliefgate.intervals import Estimate
     from beliefgate.results.result import Result
 
 _WIDTH = 80
+_TOLD_ELSEWHERE = {"agents", "steps", "world.size", "world.target"} | {
+    f"search.{key}" for key in ("policy", "gate", "fusion", "planner")
+}
 _COMMON_LINES = (
     ("contacts", "link windows"),
     ("radio_bytes", "radio bytes"),
@@ -37,7 +42,6 @@ _ONLY_IF_ANY = {
     "unsent",
     "corrupt_packets",
     "late_packets",
-    "maps_whole_share",
     "silences",
 }
 
@@ -64,6 +68,7 @@ def result_text(result: "Result") -> str:
         (label, _plain(result[key]))
         for key, label in (*lines, *_COMMON_LINES)
         if key in result and (result[key] or key not in _ONLY_IF_ANY)
+        if key != "maps_whole_share" or result[key] is not None
     ]
     width = max(len(label) for label, _ in shown)
     title = f"A {result.mission} of {rows}×{cols} cells by {result.agents} agents: "
@@ -118,8 +123,22 @@ def _cell(key: str, estimate: "Estimate | None", show: Callable[[float], str]) -
     return show(estimate.value), f"±{show(half)}"
 
 
+def _title(comparison: "Comparison") -> str:
+    """The set-up, with every other key that the user has set for all rows."""
+    scenario, world = comparison.scenario, comparison.scenario.world
+    grid = "a map" if world.prior or world.obstacles else "{}×{} cells".format(*world.size)
+    target = "a target on a track" if world.track else f"target {', '.join(comparison.targets)}"
+    parts = [f"{scenario.agents} agents, {grid}, {scenario.steps:,} steps, {target}"]
+    parts += ["prior centred on its start"] * (not world.prior and not world.prior_offset)
+    parts += [
+        f"{key} = {_plain(value)}"
+        for key, value in flatten(scenario.given()).items()
+        if key not in _TOLD_ELSEWHERE and not key.startswith("sweep.")
+    ]
+    return f"{', '.join(parts)}; the same {comparison.seeds} seeds in each row"
+
+
 def comparison_text(comparison: "Comparison") -> str:
-    scenario = comparison.scenario
     blocks = [[("", "policy"), *(heading for _, heading, _ in _COLUMNS)]]
     for name, figures in comparison.rows.items():
         first, comma, second = name.partition(",")
@@ -138,11 +157,16 @@ def comparison_text(comparison: "Comparison") -> str:
         for line in (0, 1)
     ]
     rule = "─" * (sum(widths) + len(widths) - 1)
-    target = "a target on a track" if scenario.world.track else f"target {', '.join(comparison.targets)}"
-    link = f", {scenario.link.netem}" if scenario.link.netem else ""
-    title = f"{scenario.agents} agents, {scenario.steps:,} steps, {target}{link}; "
-    title += f"the same {comparison.seeds} seeds in each row"
-    legend = _LEGEND.format(steps=scenario.steps)
+    legend = _LEGEND.format(steps=comparison.scenario.steps)
     return "\n".join(
-        [legend, "", textwrap.fill(title, _WIDTH), rule, *lines[:2], rule, *filter(None, lines[2:]), rule]
+        [
+            legend,
+            "",
+            textwrap.fill(_title(comparison), _WIDTH),
+            rule,
+            *lines[:2],
+            rule,
+            *filter(None, lines[2:]),
+            rule,
+        ]
     )

@@ -110,8 +110,6 @@ class Client:
                     self.tell("bye")
                 case ["turn", number, *_]:
                     self.turn = number
-                case ["stop"]:
-                    self.tell("bye")
             yield fields
 
     def _refusal(self, reason: str) -> RunError:

@@ -4,11 +4,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import structlog
+
 from broker.hub import RunError
 from broker.server import BrokerOrders, Server
 from broker.turns import Bursts, Turn
 from broker.wire import HEARTBEAT_SECONDS
 
+_log = structlog.get_logger()
 _MAX_MESSAGES_A_TURN = 4096
 
 
@@ -41,8 +44,11 @@ class VirtualServer(Server):
         match fields:
             case ["done", int(), int(), None | [int(), int()], bool()] if node in self._messages:
                 self._replies[node] = fields[1:]
-            case ["failed", str(reason)]:
+            case ["failed", str(reason)] if self._started:
                 self._failure = f"agent {node} failed: {reason[:500]}"
+            case ["failed", str(reason)]:  # it may yet be started again, put right
+                self.roster.vacate(node)
+                _log.info("failed to join", agent=node, reason=reason[:500])
             case _:
                 self.refuse("malformed", agent=node)
 

@@ -13,6 +13,8 @@ from agent.search.sensor import make_sensor
 from agent.simulation.search_body import SearchBody
 from agent.simulation.world import make_world
 
+_FLAT_LOG_PRIOR = -300.0  # a narrow prior's tail is flat to a planner below this
+
 
 def _make_core(seat: Seat, knowledge: Knowledge) -> SearchCore:
     shares = knowledge.policy.shares
@@ -27,7 +29,7 @@ def build(brief: Brief, seats: list[Seat]) -> Iterator[Built]:
     world, policy = make_world(brief), brief.search.resolve_policy()
     rates = [brief.sensor.rates(agent) for agent in range(brief.agents)]
     sensors = [make_sensor(*pair) for pair in rates]
-    far_sighted = "prior" in brief.files or "free" in brief.files
+    far_sighted = "prior" in brief.files or "free" in brief.files or world.log_prior.min() < _FLAT_LOG_PRIOR
     for seat in seats:
         keys = stream_key(brief.seed, "planner", seat.agent), stream_key(brief.seed, "joint plan")
         core = _make_core(

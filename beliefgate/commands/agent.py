@@ -1,7 +1,6 @@
 """`beliefgate agent`."""
 
 import math
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -42,7 +41,7 @@ def agent(
 
     from agent.plugins import load
     from agent.process import AgentOrders, run_agent
-    from beliefgate.by_hand import default_keys_folder
+    from beliefgate.by_hand import await_key, default_keys_folder
     from broker.keys import key_path, read_key, state_folder
     from broker.logs import configure_logs
     from broker.sockets import Address
@@ -58,9 +57,8 @@ def agent(
         )
     path = key or key_path(default_keys_folder(address.port), agent_id)
     structlog.get_logger().info("waiting for the broker", broker=str(address), key=str(path))
-    until = time.monotonic() + wait
-    while address.is_loopback and not path.exists() and time.monotonic() < until:  # the broker makes it
-        time.sleep(0.1)
+    if address.is_loopback:
+        await_key(path, address, wait)
     folder = str(journal or state_folder() / "journals")
     secret = dataclasses.asdict(read_key(path))
     run_agent(AgentOrders(str(address), agent_id, secret, folder, tuple(allow or ()), platform, radio, wait))

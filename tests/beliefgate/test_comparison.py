@@ -45,3 +45,18 @@ def test_the_command_runs_real_processes_and_ends_with_a_table_that_fits_a_termi
     figures = json.loads(cli(*words, "--policy", "arith,search.codec=zlib", "--json").stdout)["rows"]
     row = figures["arith,search.codec=zlib"]
     assert row["socket_bytes"]["value"] > 3 * row["radio_bytes"]["value"] > 0
+
+
+def test_a_row_cannot_change_what_all_rows_share():
+    with pytest.raises(beliefgate.InputError, match="all rows share seed"):
+        beliefgate.compare(policies="arith,seed=77")
+
+
+def test_more_targets_on_the_same_seeds_do_not_count_as_more_seeds():
+    def found(targets):
+        values = {"world.size": 4, "steps": 150}
+        return beliefgate.compare(values, policies="arith", seeds=2, targets=targets, in_process=True).rows[
+            "arith"
+        ]
+
+    assert found("stationary")["found_share"] == found(["stationary", "random", "stationary"])["found_share"]

@@ -5,6 +5,7 @@ import re
 import socket
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import beliefgate
@@ -19,6 +20,8 @@ FILE = 'steps = 50\n\n[world]\nsize = [12, 9]\n\n[link]\nnetem = "loss 10%"\n'
     [
         ("search.treshold=0.5", "unknown key 'search.treshold'; did you mean 'search.threshold'"),
         ("mean_gap=5", "did you mean 'link.mean_gap'"),
+        ("link.loss=20", 'did you mean .link.netem = "loss 20%"'),
+        ("world.size=20x20", "one whole number, or .rows, cols."),
         ("Steps=5", "did you mean 'steps'"),
         ("wrld.size=5", "did you mean 'world.size'"),
         ("search.policy=eg-tpd", "did you mean 'eg-tdp'"),
@@ -78,6 +81,15 @@ def test_paths_are_relative_to_the_file_or_else_to_the_working_directory(tmp_pat
     scenario = beliefgate.load_scenario(tmp_path / "mine.toml", {"world.track": "c.csv"})
     assert (scenario.world.prior, scenario.world.track) == (tmp_path / "a.npy", Path.cwd() / "c.csv")
     assert scenario.sweep.axes == {"link.trace": [str(tmp_path / "b.txt")]}
+
+
+def test_values_add_to_a_files_tables_and_may_be_numpys(tmp_path):
+    (tmp_path / "mine.toml").write_text(f'"search.horizon" = 2\n{FILE}')
+    scenario = beliefgate.load_scenario(
+        tmp_path / "mine.toml", {"link": {"mean_gap": 5}, "seed": np.int64(3)}
+    )
+    assert (scenario.link.netem, scenario.link.mean_gap, scenario.seed) == ("loss 10%", 5, 3)
+    assert scenario.search.horizon == 2
 
 
 def test_set_takes_toml_or_a_bare_word():

@@ -76,6 +76,11 @@ def test_at_total_loss_the_run_ends_with_no_merge(play, processes):
     assert result.radio_bytes > 0
 
 
+def test_agents_head_straight_for_a_prior_so_narrow_that_its_tail_is_flat(play):
+    start = {"world.last_seen": [90, 90], "world.starts": [[0, 0]], "sensor.false_negative": 0}
+    assert play({"agents": 1, "steps": 100, "world.prior_spread": 0.01} | start).found_step in range(91, 96)
+
+
 def test_agents_that_stay_in_range_keep_meeting(play):
     assert play(SMALL | {"link.range_cells": 100}).merges > 100
 
