@@ -24,7 +24,7 @@ def measure(name: str, values: dict[str, Any], policy: str, seeds: int) -> None:
         times.append(process_time() - start)
     found = [summary["found_step"] for summary in summaries if summary["found_step"]]
     print(
-        f"{name:22} {policy:9} found in {len(found)} of {seeds} (median step {median(found) if found else '-'}), "
+        f"{name:6} {policy:9} found in {len(found)} of {seeds} (median step {median(found) if found else '-'}), "
         f"quality {mean(summary['quality'] for summary in summaries):.2f}, "
         f"{mean(times):.2f} s of CPU a run, {max(times):.2f} s at worst",
         flush=True,
@@ -43,9 +43,7 @@ def main() -> None:
         if options.prior:
             measure("prior", {"world.prior": options.prior, "agents": 5}, policy, 1)
         if options.obstacles:
-            walls = {"world.obstacles": options.obstacles}
-            measure("walls", walls, policy, 50)
-            measure("walls, prior off centre", walls | {"world.prior_offset": 0.15}, policy, 50)
+            measure("walls", {"world.obstacles": options.obstacles}, policy, 50)
 
 
 if __name__ == "__main__":

@@ -4,20 +4,21 @@ Run with `python benchmarks/viewer.py`. With `--picture docs/run.png` it makes t
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 
+import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 import beliefgate
 
-ROUNDS = 7
+ROUNDS = 5
 PICTURE_STEP = 270
 PICTURE_SCENARIO = """
 steps = 450
@@ -43,18 +44,19 @@ def command(*arguments: object) -> None:
     )
 
 
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    start = perf_counter()
+def seconds(work: Callable[..., object], *arguments: object) -> tuple[float, float]:
+    """On the wall clock, and of CPU in this process and its children."""
+    wall, cpu = perf_counter(), sum(os.times()[:4])
     work(*arguments)
-    return perf_counter() - start
+    return perf_counter() - wall, sum(os.times()[:4]) - cpu
 
 
 def compare(name: str, run: Callable[[Path | None], object], folder: Path) -> None:
     """Runs with and without a record take turns, so that both meet the same load."""
     run(None)
     pairs = [(seconds(run, None), seconds(run, Path(tempfile.mkdtemp(dir=folder)))) for _ in range(ROUNDS)]
-    plain, kept = map(median, zip(*pairs, strict=True))
-    print(f"{name:32} {plain:6.3f} s, with a record {kept:6.3f} s ({kept / plain - 1:+.0%})")
+    for clock, (plain, kept) in zip(("wall", "CPU"), np.median(pairs, axis=0).T, strict=True):
+        print(f"{name:32} {clock:4} {plain:5.2f} s, with a record {kept:5.2f} s ({kept / plain - 1:+.0%})")
 
 
 def show(page: Page, replay: Path, step: int = 1) -> None:
@@ -78,7 +80,7 @@ def measure(page: Page, folder: Path) -> None:
         times = []
         for _ in range(5):
             page.goto("about:blank")
-            times.append(seconds(show, page, record / "replay.html"))
+            times.append(seconds(show, page, record / "replay.html")[0])
         size_bytes = (record / "replay.html").stat().st_size
         print(f"replay of {agents} agents: {size_bytes / 1e6:.2f} MB, drawn in {max(times):.2f} s at worst")
 
