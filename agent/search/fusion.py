@@ -69,11 +69,11 @@ def visit_weighted(beliefs: Floats, visits: Cells, merged: Floats) -> None:
 
 
 @kernel
-def decay(merged: Floats, previous: Floats, trust: float) -> None:
-    """γ of the new merged map and 1 − γ of the previous one, which it then replaces."""
+def decay(merged: Floats, anchor: Floats, trust: float) -> None:
+    """γ of the new merged map and 1 − γ of the anchor."""
     scale = trust / add_up(merged)
     for cell in range(merged.size):
-        merged[cell] = previous[cell] = scale * merged[cell] + (1 - trust) * previous[cell]
+        merged[cell] = scale * merged[cell] + (1 - trust) * anchor[cell]
 
 
 _RULES: dict[str, Rule] = {

@@ -168,6 +168,8 @@ class MapSharer(Searcher):
         if rule == "adaptive":
             exponent *= max(0.0, 1 - sum(self._ratios(beliefs)) / len(beliefs))
         decay(merged, self.mind.anchor, math.exp(-exponent))
+        if rule == "none" or self.knowledge.settings.decay_toward == "previous":
+            self.mind.anchor[:] = merged
         if self._objective == BLEND:
             self.mind.aim["contact_step"] = self._offered_step
 

@@ -24,6 +24,7 @@ class SearchSettings(Settings):
     candidates: int = Field(50, ge=1, le=10_000, strict=True)
     overlap_penalty: float = Field(0.5, ge=0, strict=True)
     codec: Literal["dense", "zlib", "delta"] = "dense"
+    decay_toward: Literal["previous", "prior"] = "previous"
     gate: str | None = None
     fusion: str | None = None
     planner: str | None = None

@@ -97,6 +97,19 @@ def test_an_open_gate_leaves_everyone_with_the_merge_of_eq_7():
     assert air.bytes_of("ask") == air.bytes_of("repair") == 0
 
 
+@pytest.mark.parametrize("toward", ["previous", "prior"])
+def test_trust_decay_mixes_an_older_map_back_in_by_gamma(toward):
+    air = Air(2, **{"search.policy": "td-kl", "search.fusion": "arithmetic", "search.decay_toward": toward})
+    older, trust = air.cores[0].view(), beliefgate.trust(5, 2, 0.1, 0.2)
+    for step in (5, 10):
+        air.link(step)
+        expected = trust * np.mean([core.view() for core in air.cores], axis=0) + (1 - trust) * older
+        air.settle()
+        np.testing.assert_allclose(air.cores[0].view(), expected, rtol=1e-6)
+        older = expected if toward == "previous" else older
+        air.close()
+
+
 def test_no_policy_sends_a_field_that_it_ignores():
     payloads = {}
     for policy in ("arith", "vw-kl-r", "eg-kl", "eg-tdp"):

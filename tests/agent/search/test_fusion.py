@@ -31,10 +31,10 @@ def test_a_rule_is_its_equation(name, seed, members):
     np.testing.assert_allclose(shares(merged), shares(plain), rtol=1e-9, atol=1e-100)
 
 
-def test_decay_blends_with_the_previous_merged_map_and_replaces_it():
+def test_decay_blends_with_the_anchor():
     merged, previous = np.array([3.0, 1.0]), np.array([0.5, 0.5])
     decay(merged, previous, 0.2)
-    np.testing.assert_allclose([merged, previous], [[0.55, 0.45]] * 2)
+    np.testing.assert_allclose(merged, [0.55, 0.45])
 
 
 def test_one_sure_agent_among_five_opens_the_lowest_gate_but_not_the_mean_gate():
