@@ -31,7 +31,8 @@ LIBRARIES = (
     "import msgpack, numba, numpy, pydantic, structlog, typer, uvloop, zmq; print(flush=True); input()"
 )
 # Permission bits do not bind root, so the copy is mounted read-only, where only the agent sees it.
-READ_ONLY = ["unshare", "--map-root-user", "--mount", "sh", "-ec", 'mount --bind -o ro "$0" "$0"; exec "$@"']
+MOUNT = 'mount --bind -o ro "$0" "$0"; cd "$0"; test ! -w agent; exec "$@"'
+READ_ONLY = ["unshare", "--map-root-user", "--mount", "sh", "-ec", MOUNT]
 
 
 @contextlib.contextmanager
@@ -49,9 +50,11 @@ def mission(
             f"--journal={folder}/journal",
         ]
         environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "BELIEFGATE_LOG": "warning"}
-        launched.append((psutil.Popen(command, cwd=folder / "install", env=environment), time.monotonic()))
+        launched.append((psutil.Popen(command, env=environment), time.monotonic()))
 
-    venue = Venue(keyring=keep_keys(folder, 1, curve=True), crew=Volunteers(), on_listening=launch)
+    venue = Venue(
+        keyring=keep_keys(folder, 1, curve=True), crew=Volunteers(), join_seconds=600, on_listening=launch
+    )
     scenario = {"agents": 1, "steps": steps, "step_seconds": step_seconds}
     try:
         with beliefgate.Session(scenario, realtime=True, venue=venue) as session:

@@ -10,7 +10,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -35,14 +34,6 @@ mount --bind units /etc/systemd/system
 mount -t tmpfs run /run; mkdir /run/sshd
 /usr/sbin/sshd -f "$0/sshd_config" -E "$0/sshd.log"
 """
-
-
-def wait_until(condition, seconds=30):
-    until = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < until, "timed out"
-        time.sleep(0.1)
-    return value
 
 
 def keygen(path):
@@ -80,7 +71,6 @@ class Machine:
 
 
 class Bed:
-    wait_until = staticmethod(wait_until)
     address = LAUNCHER
 
     def __init__(self, stack, root):
@@ -226,12 +216,12 @@ def installed_bed(tmp_path_factory):
 
 
 @pytest.fixture
-def bed(installed_bed):
+def bed(installed_bed, eventually):
     """After each test, nothing may be left running."""
     yield installed_bed
     try:
         with contextlib.suppress(AssertionError):
-            wait_until(lambda: not installed_bed.leftovers(), 20)
+            eventually(lambda: not installed_bed.leftovers(), 20)
         assert installed_bed.leftovers() == []
     finally:
         installed_bed.end_children()

@@ -31,10 +31,8 @@ print("answer" if socket.poll(2000) else "no answer")
 """
 
 
-def await_joins(bed, launcher):
-    bed.wait_until(
-        lambda: launcher.log.read_text().count(" joined ") >= 3 or launcher.poll() is not None, 120
-    )
+def await_joins(launcher, eventually):
+    eventually(lambda: launcher.log.read_text().count(" joined ") >= 3 or launcher.poll() is not None, 120)
     assert launcher.poll() is None, launcher.log.read_text()
 
 
@@ -71,7 +69,7 @@ def tcp_payload(capture):
     return [max(numbers) - min(numbers) for numbers in spans.values()]
 
 
-def test_a_capture_of_the_radio_port_agrees_with_socket_bytes(bed):
+def test_a_capture_of_the_radio_port_agrees_with_socket_bytes(bed, eventually):
     tcpdump = bed.spawn(
         "tcpdump",
         "-i",
@@ -86,7 +84,7 @@ def test_a_capture_of_the_radio_port_agrees_with_socket_bytes(bed):
         "radio.pcap",
         "tcp port 7451",
     )
-    bed.wait_until(lambda: "listening" in tcpdump.log.read_text())
+    eventually(lambda: "listening" in tcpdump.log.read_text())
     summary = json.loads(bed.deploy("run", *SMALL, "--set=steps=300", "--json")[0])
     tcpdump.send_signal(signal.SIGINT)
     bed.finish(tcpdump)
@@ -97,7 +95,7 @@ def test_a_capture_of_the_radio_port_agrees_with_socket_bytes(bed):
     assert b"CURVE" in (bed.root / "radio.pcap").read_bytes()
 
 
-def test_an_agent_searches_through_a_ten_second_cut_while_strangers_are_refused(bed):
+def test_an_agent_searches_through_a_ten_second_cut_while_strangers_are_refused(bed, eventually):
     launcher = bed.start(
         "deploy",
         "run",
@@ -108,7 +106,7 @@ def test_an_agent_searches_through_a_ten_second_cut_while_strangers_are_refused(
         "--json",
         "--out=cut",
     )
-    await_joins(bed, launcher)
+    await_joins(launcher, eventually)
     key_file = bed.folder(0) / "agents/0/run.key"
     key = json.loads(key_file.read_text())
     assert key_file.stat().st_mode & 0o777 == 0o600
@@ -184,23 +182,31 @@ def test_a_host_with_another_version_is_refused_by_name(bed):
     assert f"(pi1): it has beliefgate 0.0.9 abc, and this machine has {beliefgate.__version__}" in log
 
 
-def test_status_and_stop_and_a_killed_launcher_with_the_users_own_code(bed):
+def test_status_and_stop_and_a_killed_launcher_with_the_users_own_code(bed, eventually):
     for name in ("rover.py", "own_parts.py"):
         shutil.copy(EXAMPLES / name, bed.root)
     own = "--set=platform=rover:Rover", "--set=search.gate=own_parts:majority_gate"
     launcher = bed.start("deploy", "run", "hosts.toml", *ENDLESS, *own)
-    await_joins(bed, launcher)
+    await_joins(launcher, eventually)
     assert bed.deploy("status")[0].count(": running, process") == 3
     assert bed.deploy("run", status=1)[1].count("already running") == 3
     assert bed.deploy("stop", inventory="first.toml")[0] == "agent 0 (pi0): stopped\n"
     assert "rover 0: motors off" in (bed.folder(0) / "agents/0/log").read_text()
     launcher.kill()
-    bed.wait_until(lambda: not bed.leftovers())
+    eventually(lambda: not bed.leftovers())
     assert bed.deploy("stop")[0].count("not running") == 3
     assert "rover 2: motors off" in bed.deploy("logs")[0]
 
 
-def test_units_verify_and_their_command_joins_a_broker(bed):
+def test_ctrl_c_stops_the_agents(bed, eventually):
+    launcher = bed.start("deploy", "run", "first.toml", *ENDLESS)
+    eventually(lambda: " joined " in launcher.log.read_text())
+    launcher.send_signal(signal.SIGINT)
+    bed.finish(launcher, 130)
+    assert "not running" in bed.deploy("status", inventory="first.toml")[0]
+
+
+def test_units_verify_and_their_command_joins_a_broker(bed, eventually):
     if shutil.which("systemd-analyze") is None:
         pytest.skip("systemd-analyze is not installed")
     bed.deploy("enable", inventory="first.toml")
@@ -215,7 +221,7 @@ def test_units_verify_and_their_command_joins_a_broker(bed):
     command = re.search(r"ExecStart=(.*)", text.replace("\\\n", ""))[1]
     environment = re.search(r"Environment=(.*)", text)[1]
     agent = bed.spawn(*inside, f"env {environment} {command}")
-    bed.wait_until(lambda: "waiting for the broker" in agent.log.read_text())
+    eventually(lambda: "waiting for the broker" in agent.log.read_text())
     assert "starts at boot" in (status := bed.deploy("status", inventory="first.toml")[0])
     assert "running under systemd" in status
     broker = bed.start("broker", "--listen", bed.address, "--set=agents=1", "--set=steps=50", "--json")

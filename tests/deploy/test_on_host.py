@@ -5,7 +5,6 @@ import json
 import socket
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -56,10 +55,7 @@ def test_wishes_outlast_their_session_and_stale_or_foreign_ones_change_nothing(w
     assert (state, successor != process) == (RUNNING, True)
 
 
-def test_an_agent_whose_launcher_never_comes_back_ends_and_leaves_no_key(wish, tmp_path):
+def test_an_agent_whose_launcher_never_comes_back_ends_and_leaves_no_key(wish, tmp_path, eventually):
     wish(serial=1, state=PAUSED, lease_seconds=0.5)
-    until = time.monotonic() + 30
-    while not status()[0].startswith("not running"):
-        assert time.monotonic() < until
-        time.sleep(0.3)
+    eventually(lambda: status()[0].startswith("not running"))
     assert not (tmp_path / "agents/0/run.key").exists()
