@@ -12,8 +12,7 @@ from beliefgate.chaos.shrink import shrink
 from beliefgate.chaos.trial import run_trial
 from beliefgate.scenario_file import load_scenario
 from deploy.local import LocalCrew
-
-TIMEOUT_SECONDS = 300.0  # room for a first run to compile its kernels on a slow machine
+from netem.inputs import InputError
 
 
 class Outcome(NamedTuple):
@@ -25,17 +24,20 @@ class Outcome(NamedTuple):
 def run_campaign(
     cases: Iterable[Case],
     *,
+    timeout_seconds: float,
     processes: bool = False,
-    timeout_seconds: float = TIMEOUT_SECONDS,
     on_progress: Callable[[int], object] = int,
 ) -> Outcome:
     """It must run in the main thread, where an alarm can end a run that hangs."""
-    totals: Counter[str] = Counter()
+    totals = Counter(runs=0)
     with LocalCrew() if processes else contextlib.nullcontext() as crew:
         trial = partial(run_trial, crew=crew, timeout_seconds=timeout_seconds)
         for case in cases:
+            scenario = load_scenario(None, case)
+            if scenario.platform is not None:
+                raise InputError("chaos runs simulated agents only, and never a robot: leave platform out")
             try:
-                totals.update(trial(load_scenario(None, case)), runs=1)
+                totals.update(trial(scenario), runs=1)
             except Violation as violation:
                 smallest, last = shrink(case, violation, trial)
                 return Outcome(totals, last, smallest)

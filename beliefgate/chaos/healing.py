@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from beliefgate.chaos.invariants import require
 from beliefgate.faults import DEAD, PAUSED
-from beliefgate.scenario import MAX_STEPS, Scenario
+from beliefgate.scenario import MAX_AGENT_STEPS, MAX_STEPS, Scenario
 from beliefgate.session import Session
 from netem.timing import HOUR_US
 
@@ -15,23 +15,25 @@ _GAPS = 40  # a Poisson link stays down for so many mean gaps once in 10¹⁷ ti
 _UNPROMISED_STEPS = 8
 
 
-def promises_contact(scenario: Scenario) -> bool:
-    """Range and traces need never bring the team together again."""
+def _recovery_steps(scenario: Scenario) -> float:
+    """The most steps that the team may need. Range and traces need never bring it together again."""
     link = scenario.effective_link()
-    return scenario.agents > 1 and link.trace is None and link.range_cells is None
-
-
-def calm_steps(scenario: Scenario) -> int:
-    """The most steps that the team may need once all is healed."""
-    if not promises_contact(scenario):
-        return _UNPROMISED_STEPS
-    link = scenario.effective_link()
+    if scenario.agents == 1 or link.trace is not None or link.range_cells is not None:
+        return math.inf
     texts = [link.netem, *(fault.netem for fault in scenario.faults if fault.netem)]
-    profiles = [link.model_copy(update={"netem": text}).profile(scenario.agents) for text in texts]
+    profiles = [
+        link.model_copy(update={"netem": text}).profile(scenario.agents, scenario.step_us) for text in texts
+    ]
     wait_us = _ROUND_TRIPS * max(profile.round_trip_us for profile in profiles) + 4 * profiles[0].renew_us
     wait_us += HOUR_US if link.resolved_radio().duty_cycle < 1 else 0
-    steps = math.ceil(wait_us / scenario.step_us + _GAPS * max(link.mean_gap, 1))
-    return min(steps, MAX_STEPS - scenario.steps)
+    return wait_us / scenario.step_us + _GAPS * max(link.mean_gap, 1)
+
+
+def plan_calm(scenario: Scenario) -> tuple[int, bool]:
+    """The steps to add after the healing, and whether they are sure to be enough for the team to recover."""
+    needed = _recovery_steps(scenario)
+    spare = min(MAX_STEPS, MAX_AGENT_STEPS // scenario.agents) - scenario.steps
+    return (math.ceil(needed), True) if needed <= spare else (min(_UNPROMISED_STEPS, spare), False)
 
 
 def cures(session: Session) -> list[dict[str, object]]:
@@ -62,9 +64,9 @@ def map_stragglers(session: Session, healed_step: int) -> list[int]:
 
 
 def await_recovery(session: Session, find_stragglers: Callable[[Session, int], list[int]] | None) -> None:
-    """Plays on from a healed session until no agent is left behind."""
+    """Plays on from a healed session until no agent is left behind; or for a few steps, if none need catch up."""
     healed_step, last_step = session.step, session.scenario.steps
-    if find_stragglers is None or not promises_contact(session.scenario):
+    if find_stragglers is None:
         session.advance_to(min(healed_step + _UNPROMISED_STEPS, last_step))
         return
     while True:

@@ -47,7 +47,7 @@ def run_trial(scenario: Scenario, crew: LocalCrew | None, timeout_seconds: float
     """Runs as processes if there is a crew. Returns counts of what happened, or raises `Violation`."""
     try:
         with _watchdog(timeout_seconds):
-            result = _inspected_run(scenario, crew)
+            result, totals = _inspected_run(scenario, crew)
             # The same run again doubles the cost, which is worth it for a quarter of those in-process.
             if crew is not None or scenario.seed % 4 == 0:
                 _check_repeat(result)
@@ -57,13 +57,9 @@ def run_trial(scenario: Scenario, crew: LocalCrew | None, timeout_seconds: float
         place = traceback.extract_tb(error.__traceback__)[-1]
         where = f"{Path(place.filename).name}:{place.lineno}"
         raise Violation("crash", f"{type(error).__name__} at {where}: {error}") from error
-    return Counter(
-        faults=len(scenario.faults),
-        contacts=result.contacts,
-        merges=round(result.get("merges", 0) * scenario.agents),
-        radio_packets=result.radio_packets,
-        recoveries=int(healing.promises_contact(scenario) and _rules(scenario).find_stragglers is not None),
-    )
+    merges = round(result.get("merges", 0) * scenario.agents)
+    totals.update(contacts=result.contacts, merges=merges, radio_packets=result.radio_packets)
+    return totals
 
 
 @contextlib.contextmanager
@@ -80,12 +76,11 @@ def _watchdog(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGALRM, earlier)
 
 
-def _inspected_run(scenario: Scenario, crew: LocalCrew | None) -> Result:
+def _inspected_run(scenario: Scenario, crew: LocalCrew | None) -> tuple[Result, Counter[str]]:
     """The faults are injected one by one, so that there is a moment to look between any two."""
-    longer = scenario.model_copy(
-        update={"steps": scenario.steps + healing.calm_steps(scenario), "faults": ()}
-    )
-    rules = _rules(scenario)
+    rules, (calm_steps, promised) = _rules(scenario), healing.plan_calm(scenario)
+    longer = scenario.model_copy(update={"steps": scenario.steps + calm_steps, "faults": ()})
+    find_stragglers = rules.find_stragglers if promised else None
     venue = Venue(local=crew) if crew else None
     pids: set[int | None] = set()
     with Session(longer, in_process=crew is None, audit=True, venue=venue) as session:
@@ -100,10 +95,12 @@ def _inspected_run(scenario: Scenario, crew: LocalCrew | None) -> Result:
         session.advance_to(scenario.steps)
         _check_moment(session)
         invariants.check_buffers(session)
+        totals = Counter(faults=len(session.history.incidents), recoveries=0)
         if not session.team.done:
             for cure in healing.cures(session):
                 _inject(session, cure)
-            healing.await_recovery(session, rules.find_stragglers)
+            healing.await_recovery(session, find_stragglers)
+            totals["recoveries"] += find_stragglers is not None
         pids.update(crew.pids.values() if crew else ())
         result = session.stop()
         _check_moment(session, ended=True)
@@ -113,7 +110,7 @@ def _inspected_run(scenario: Scenario, crew: LocalCrew | None) -> Result:
         with contextlib.suppress(ProcessLookupError):
             os.getpgid(pid)
             raise Violation("stray process", f"process {pid} has outlived its run")
-    return result
+    return result, totals
 
 
 def _check_moment(session: Session, ended: bool = False) -> None:

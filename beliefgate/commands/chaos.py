@@ -22,7 +22,7 @@ def chaos(
     ] = False,
     timeout: Annotated[
         float, typer.Option(min=0.001, max=1e6, metavar="SECONDS", help="A run that takes longer has hung.")
-    ] = 300,
+    ] = 300,  # room for a first run to compile its kernels on a slow machine
     as_json: commands.JsonOption = False,
 ) -> None:
     """Check random scenarios and faults against the invariants. A failure prints a scenario that replays it."""

@@ -171,7 +171,9 @@ def test_a_hang_and_a_crash_are_violations(monkeypatch):
     with pytest.raises(Violation, match=r"^hang"):
         run_trial(load_scenario(None, case), None, 0.05)
     monkeypatch.setattr(Contact, "act", lambda *_: 1 / 0)
-    assert "crash: ZeroDivisionError at test_campaign.py" in str(run_campaign([case]).violation)
+    assert "crash: ZeroDivisionError at test_campaign.py" in str(
+        run_campaign([case], timeout_seconds=600).violation
+    )
 
 
 def test_a_process_left_behind_is_a_violation(nursery, monkeypatch):
@@ -184,7 +186,9 @@ def test_a_process_left_behind_is_a_violation(nursery, monkeypatch):
     nursery.stop_agents()
 
 
-@pytest.mark.parametrize("words", [("--set", "search.polcy=arith"), ("--set", "agents=0"), ("missing.toml",)])
+@pytest.mark.parametrize(
+    "words", [("--set", "search.polcy=arith"), ("--set", "platform=my:robot"), ("missing.toml",)]
+)
 def test_bad_input_is_no_violation(cli, words):
     done = cli("chaos", *words)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
