@@ -11,7 +11,7 @@ from beliefgate.reports.chapters.search import FOUND, QUALITY, STEPS_TO_FIND, SU
 from beliefgate.reports.metrics import RADIO_BYTES, Metric
 from beliefgate.reports.page import Caution, Cell, Part, Section, Table
 from beliefgate.reports.study import Level, Study
-from beliefgate.scenario import Scenario, flatten
+from beliefgate.scenario import flatten
 from beliefgate.scenario_file import load_scenario
 from beliefgate.sweeps.plan import label
 
@@ -25,6 +25,7 @@ _WHY = {
     "search.threshold": "Table III behaves as if entropy in nats were divided by log₂ of the cells, so that a "
     "published θ acts as θ / ln 2 in Eq. 11. This is an inference.",
     "search.gain": "The predecessor's simulator scores a cell by the entropy drop if the look there is a miss.",
+    "search.decay_toward": "The predecessor's simulator mixes the previous merged map back in.",
     "search.horizon": "The predecessor's entropy planner looks one step ahead.",
 }
 _BY_VALUE = {  # the text; this sweep; why
@@ -38,9 +39,9 @@ _BY_VALUE = {  # the text; this sweep; why
         "corner: the target goes to the nearest corner and shuttles there",
         "It is what the predecessor's simulator calls patrol.",
     ),
-    (POLICY, "td-kl"): (
-        "TD-KL blends the merged map with the prior, and TD-KL-A is not defined",
-        "It is blended with the previous merged map; td-kl-a multiplies γ's exponent by 1 − H_ratio",
+    (POLICY, "td-kl-a"): (
+        "TD-KL-A is not defined",
+        "td-kl-a multiplies γ's exponent by 1 − H_ratio",
         "As in the predecessor's simulator.",
     ),
     (POLICY, "full-comm"): (
@@ -98,8 +99,11 @@ def methods_table(study: Study, published: Mapping[str, Published], caption: str
 
 
 def _departures(study: Study, grid: Mapping[str, object]) -> Iterator[Sequence[str]]:
-    """Every key's default is the text's value."""
-    for key, default in flatten(Scenario().model_dump(mode="json")).items():
+    """The text's value for each key is that of the built-in scenario `paper-literal`."""
+    decays = {"td-kl", "td-kl-a"} & set(study.values(POLICY))
+    for key, default in flatten(load_scenario("paper-literal").model_dump(mode="json")).items():
+        if key == "search.decay_toward" and not decays:
+            continue
         if key.partition(".")[0] in ("seed", "sweep", "survey") or (key in grid and key not in _WHY):
             continue
         if list(map(label, ours := study.values(key))) != [label(default)]:

@@ -93,7 +93,7 @@ def tests(study: Study) -> Iterator[Section]:
     )
     rows = list(zip(map(label, levels), *columns, strict=True))
     table = Table([key, *(metric.title for metric in metrics)], rows, caption)
-    yield Section(f"Tests against {label(study.baseline)}", [table])
+    yield Section(f"Tests against {key} = {label(study.baseline)}", [table])
 
 
 def by_axis(study: Study, key: str) -> Section:

@@ -8,13 +8,10 @@ import hashlib
 import importlib.util
 import json
 import math
-import os
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from agent.plugins import is_plugin
 from beliefgate.maps.obstacles import ros_image
@@ -137,22 +134,16 @@ def label(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _plain(value: object) -> object:
-    """What a caller in Python may well put on an axis."""
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    raise InputError(
-        f"sweep.axes: {repr(value)[:60]} is not a scenario value; name your code as module:object"
-    )
-
-
 def make_plan(scenario: ScenarioLike, values: Mapping[str, Any] | None = None) -> Plan:
-    """A value for a key that is one of the scenario's axes narrows that axis to it."""
-    loaded, values = load_scenario(scenario, values), values or {}
-    axes = json.loads(json.dumps(loaded.sweep.axes, default=_plain))
-    loaded = loaded.model_copy(update={"sweep": loaded.sweep.model_copy(update={"axes": axes})})
+    """A value for a key that is one of the scenario's axes narrows that axis to it. `sweep.axes` replaces all."""
+    values = values or {}
+    if "sweep.axes" in values:
+        scenario = load_scenario(scenario).with_values({"sweep.axes": {}})
+    loaded = load_scenario(scenario, values)
+    try:
+        json.dumps(loaded.sweep.axes)
+    except TypeError as error:
+        raise InputError(f"sweep.axes: {error}; name your own code as module:object") from None
     given = flatten(loaded.given())
     narrowed = {
         f"sweep.axes.{key}": [given[key] if isinstance(value, str | Path) else value]

@@ -65,7 +65,7 @@ def saving_tables(study: Study, key: str, gated: str, twin: str, caption: str) -
             ]
             for size in sizes
         ]
-        head = ["Grid side", *(label(target.get(_CUTS[1], "all")) for target in targets)]
+        head = ["Grid size", *(label(target.get(_CUTS[1], "all")) for target in targets)]
         yield Table(head, rows, f"Radio bytes saved {span}: {caption}")
 
 

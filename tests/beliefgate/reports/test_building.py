@@ -45,9 +45,11 @@ def test_a_page_is_self_contained_and_keeps_users_text_as_text(sweep_of, tmp_pat
     page = Page(beliefgate.report(sweep))
     assert not {"script", "b", "link"} & page.tags
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
-    assert {"<b>broken</b>", str(tmp_path / names[1]), f"Tests against {tmp_path / names[0]}"} <= set(
-        page.texts
-    )
+    assert {
+        "<b>broken</b>",
+        str(tmp_path / names[1]),
+        f"Tests against world.track = {tmp_path / names[0]}",
+    } <= set(page.texts)
     assert any("1 of 8 trials have yet to run" in text for text in page.texts)
     against_bytes, by_track = page.plotted_texts()
     assert {"Quality", "Radio bytes"} <= set(against_bytes)
@@ -91,6 +93,7 @@ def test_the_papers_tables_hold_our_figures_beside_its_own(sweep_of):
     assert rows_of(sections["Table II"])["product"] == [ours, "0.077"]
     departures = rows_of(sections[DEPARTURES])
     assert departures["search.gain = expected"][0] == "assume-miss"
+    assert departures["search.decay_toward = prior"][0] == "previous"
     assert departures["steps = 2500"][0] == "40"
     assert {"search.threshold = 0.6", "search.horizon = 3", "Geom is the geometric mean"} < set(departures)
     assert any(isinstance(part, Caution) for part in sections[DEPARTURES])
