@@ -67,7 +67,7 @@ def _digest(history: History) -> str:
 def _missed_windows(scenario: Scenario, history: History, steps: int) -> int | None:
     """Windows on the schedule that an agent did not get in time, added up over the team. Range has no schedule."""
     link = scenario.effective_link()
-    if link.range_cells is not None:
+    if link.range_cells is not None or not history.trail:  # a user's own nodes report nothing
         return None
     medium = Medium(link, scenario.agents, scenario.seed, scenario.step_us)
     medium.advance(steps * scenario.step_us - 1)
