@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import structlog
 
 from agent.body import Body
+from agent.brief import Brief
 from agent.core import AWAY, HIT, MISS, NO_LOOK, Core
 from agent.grid import Grid
 from broker.hub import RunError
@@ -41,10 +42,21 @@ class Platform(Protocol):
         """Whether the sensor fires here."""
 
 
+def check_prior(brief: Brief) -> None:
+    """A simulation centres the prior on a target drawn from the seed, which says nothing of a real one."""
+    if brief.mission == "search" and brief.world.last_seen is None and "prior" not in brief.files:
+        raise InputError(
+            "a search on a platform must say where to look: give the scenario "
+            "world.last_seen = [row, col], or a map as world.prior"
+        )
+
+
 class PlatformBody(Body):
     """A failed move leaves the agent where the platform says it is, and a failed look teaches it nothing."""
 
     def __init__(self, core: Core, grid: Grid, factory: Callable[[int, tuple[int, int]], Platform]) -> None:
+        if not callable(factory):
+            raise InputError(f"the platform should name a class, not a {type(factory).__name__} object")
         self._core, self._grid = core, grid
         self._located = False  # since this process began: the robot may have been moved before
         self._loop = asyncio.new_event_loop()
@@ -74,6 +86,10 @@ class PlatformBody(Body):
                 return await result if inspect.isawaitable(result) else result
         except SystemExit as error:  # it would end the thread, and leave the step unanswered
             raise RuntimeError("it called exit") from error
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) and task.cancelling():  # by `close`
+                raise
+            raise RuntimeError("what it awaited was cancelled") from error
 
     async def _locate(self) -> int:
         row, col = map(operator.index, await self._call(self._platform.position))

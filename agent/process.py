@@ -13,6 +13,7 @@ from agent.brief import Brief
 from agent.drivers import Driver, VirtualDriver, WallDriver
 from agent.journal import Journal
 from agent.member import build_members
+from agent.platform import check_prior
 from agent.warm_up import warm_up
 from broker.client import Client, Welcome
 from broker.hub import RunError
@@ -122,6 +123,8 @@ class _Process:
                 raise InputError(
                     f"the broker asks for the code {name}; to trust it, start the agent with --allow {name}"
                 )
+        if orders.platform is not None:  # of which the scenario may know nothing
+            check_prior(brief)
         _log.info("loading kernels; compiling them, the first time, takes a while")
         warm_up(brief)
         (member,) = build_members(brief, [orders.agent], orders.platform)

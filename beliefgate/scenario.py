@@ -138,7 +138,7 @@ class Scenario(Settings):
         link.check_team(self.agents)
         # In virtual time nothing but the radio takes time. On the wall clock, sockets and processors do too.
         slack_us = min(max(self.step_us // 10, 5_000), 50_000) if realtime else min(self.step_us // 64, 1_000)
-        return Brief(
+        brief = Brief(
             mission=self.mission,
             seed=self.seed,
             steps=self.steps,
@@ -154,6 +154,11 @@ class Scenario(Settings):
             survey=self.survey,
             files=files,
         )
+        if self.platform is not None:
+            from agent.platform import check_prior  # which loads numba
+
+            check_prior(brief)
+        return brief
 
 
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

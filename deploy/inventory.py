@@ -92,4 +92,8 @@ class Inventory(HostSettings):
         for path in filter(None, (config, *files)):
             if not path.exists():
                 raise InputError(f"the inventory names {path}, which does not exist")
+        names: dict[str, Path] = {}
+        for file in files:
+            if names.setdefault(file.name, file) != file:
+                raise InputError(f"files: {names[file.name]} and {file} would have the same name on a host")
         return self.model_copy(update={"ssh_config": config, "files": files})

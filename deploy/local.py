@@ -135,6 +135,10 @@ class LocalCrew:
             (int(name.split()[1]), self._deaths.pop(name)) for name in list(self._deaths) if name != BROKER
         ]
 
+    def bad_input(self) -> str | None:
+        """What was wrong, if that is why a process of this run has ended."""
+        return next((reason for is_bad_input, reason in self._failures.values() if is_bad_input), None)
+
     def await_exits(self, names: list[str]) -> None:
         """Waits a few seconds at most for processes that were told to stop."""
         until = time.monotonic() + _EXIT_SECONDS
@@ -143,6 +147,7 @@ class LocalCrew:
 
     def stop_agents(self) -> None:
         self._kill([name for name in [*self.pids, *self._deaths] if name != BROKER])
+        self._failures.clear()
 
     def close(self) -> None:
         if self._nursery.stdin is None or self._nursery.stdin.closed:

@@ -43,6 +43,7 @@ def broker(
         print(f"Listening on {address}, radio on port {ports[1]}; keys are in {folder}.", file=sys.stderr)
         words = ["beliefgate agent --id N", f"--broker {address}".replace("0.0.0.0", "THIS-HOST")]
         words += [f"--key {folder / 'agent-N.key'}"] * (keys is not None or not address.is_loopback)
+        words += [f"--platform {loaded.platform}"] * (loaded.platform is not None)
         words += [f"--allow {name}" for name in loaded.search.plugins()]
         print(f"Waiting for agents 0 to {loaded.agents - 1}:", *words, file=sys.stderr, flush=True)
 

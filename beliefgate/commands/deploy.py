@@ -64,6 +64,8 @@ def run(
 
     remotes = fleet.load_inventory(inventory)
     loaded = fleet.scenario_for(remotes, scenario, settings)
+    if platform := remotes[0].host.platform:  # then all have one
+        loaded = loaded.with_values({"platform": platform})
     venue = fleet.venue(loaded, remotes, realtime)
     commands.run_and_print(loaded, as_json, realtime=realtime, out=out, venue=venue)
 

@@ -10,7 +10,7 @@ import beliefgate
 from agent import platform
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-SMALL = {"world.size": 12, "steps": 200, "link.mean_gap": 5}
+SMALL = {"world.size": 12, "world.last_seen": [6, 6], "steps": 200, "link.mean_gap": 5}
 ROBOTS = """
 import asyncio, time
 from rover import Rover
@@ -39,6 +39,14 @@ class Hung(Rover):
 class Quitter(Rover):
     def look(self):
         raise SystemExit
+
+class Cancelled(Rover):
+    async def look(self):
+        reading = asyncio.Future()
+        reading.cancel()
+        return await reading
+
+made = Rover(0, (1, 1))
 
 class Broken(Rover):
     def __init__(self, agent, shape):
@@ -80,7 +88,7 @@ def test_a_slow_robot_misses_steps_but_still_serves_its_radio():
     assert result.merges > 0
 
 
-@pytest.mark.parametrize("robot", ["Blind", "Vague", "Hung", "Quitter"])
+@pytest.mark.parametrize("robot", ["Blind", "Vague", "Hung", "Quitter", "Cancelled"])
 def test_a_failed_look_is_counted_and_teaches_nothing(robot, monkeypatch):
     monkeypatch.setattr(platform, "TIMEOUT_SECONDS", 0.3 if robot == "Hung" else 60)
     scenario = SMALL | {"platform": f"robots:{robot}", "agents": 1}
@@ -101,8 +109,17 @@ def test_a_robot_off_the_grid_takes_no_step():
         ("Broken", beliefgate.RunError, "did not start: OSError: no battery"),
         ("Deaf", beliefgate.InputError, "lacks position, move, look"),
         ("Absent", beliefgate.InputError, "cannot load robots:Absent"),
+        ("made", beliefgate.InputError, "should name a class, not a Rover object"),
     ],
 )
 def test_a_robot_that_cannot_start_is_named(robot, error, message):
     with pytest.raises(error, match=message):
         beliefgate.run(SMALL | {"platform": f"robots:{robot}"}, in_process=True)
+
+
+def test_a_search_on_a_platform_must_say_where_to_look(tmp_path):
+    scenario = {"platform": "rover:Rover", "world.size": 12, "steps": 2}
+    with pytest.raises(beliefgate.InputError, match=r"world\.last_seen.*world\.prior"):
+        beliefgate.run(scenario, in_process=True)
+    np.save(tmp_path / "flat.npy", np.ones((12, 12)))
+    assert beliefgate.run(scenario | {"world.prior": tmp_path / "flat.npy"}, in_process=True).steps == 2

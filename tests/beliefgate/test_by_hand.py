@@ -3,7 +3,9 @@
 import json
 
 
-def test_a_wrong_id_and_a_missing_allow_do_not_cost_the_run(cli, start_cli, free_port, tmp_path):
+def test_a_wrong_id_a_missing_allow_and_a_robot_with_no_prior_do_not_cost_the_run(
+    cli, start_cli, free_port, tmp_path
+):
     (tmp_path / "mine.py").write_text("def gate(ratios, threshold):\n    return True\n")
     address, settings = (
         f"127.0.0.1:{free_port()}",
@@ -18,5 +20,7 @@ def test_a_wrong_id_and_a_missing_allow_do_not_cost_the_run(cli, start_cli, free
     assert (stranger.returncode, "there is no key" in stranger.stderr) == (2, True)
     wary = cli("agent", "--id", 0, "--broker", address)
     assert (wary.returncode, "--allow mine:gate" in wary.stderr) == (2, True)
+    robot = cli(*hint, "--platform", "mine:gate")
+    assert (robot.returncode, "world.last_seen" in robot.stderr) == (2, True)
     assert cli(*hint).returncode == 0
     assert json.loads(broker.communicate(timeout=60)[0])["steps"] == 20

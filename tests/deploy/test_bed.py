@@ -186,7 +186,7 @@ def test_status_and_stop_and_a_killed_launcher_with_the_users_own_code(bed, even
     for name in ("rover.py", "own_parts.py"):
         shutil.copy(EXAMPLES / name, bed.root)
     own = "--set=platform=rover:Rover", "--set=search.gate=own_parts:majority_gate"
-    launcher = bed.start("deploy", "run", "hosts.toml", *ENDLESS, *own)
+    launcher = bed.start("deploy", "run", "hosts.toml", *ENDLESS, *own, "--set=world.last_seen=[9,9]")
     await_joins(launcher, eventually)
     assert bed.deploy("status")[0].count(": running, process") == 3
     assert bed.deploy("run", status=1)[1].count("already running") == 3

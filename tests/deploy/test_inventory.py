@@ -47,6 +47,13 @@ def test_a_bad_inventory_is_refused_with_its_cause(load, text, message):
         load(text)
 
 
+def test_two_files_cannot_share_a_name_on_a_host(load, tmp_path):
+    for folder in ("left", "right"):
+        (tmp_path / folder / "lib").mkdir(parents=True)
+    with pytest.raises(InputError, match=r"left/lib and .*right/lib would have the same name"):
+        load('hosts = ["a"]\nfiles = ["left/lib", "right/lib"]')
+
+
 def test_the_team_is_as_large_as_the_inventory(load):
     remotes = load('hosts = ["a", "b"]')
     assert scenario_for(remotes, None, ["sensor.false_positive=[0.1, 0.2]"]).agents == 2
