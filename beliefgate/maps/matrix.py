@@ -1,6 +1,7 @@
 """A number for each cell, from a `.npy` or CSV file."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,16 @@ from netem.inputs import InputError
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _MISSING = re.compile(r"|n/?a|null|none|-|#.*", re.IGNORECASE)
+_COORDINATES = (
+    {"row", "col"},
+    {"row", "column"},
+    {"x", "y"},
+    {"lat", "lon"},
+    {"lat", "lng"},
+    {"latitude", "longitude"},
+)
+_MAX_LIST_COLUMNS = 8  # a wider grid may have columns lettered up to x and y
+_MAX_CHANCE_COUNT = 3  # a row of whole numbers may well be 0, 1, 2
 
 
 def _read_npy(path: Path) -> Floats:
@@ -52,31 +63,53 @@ def _read_npy(path: Path) -> Floats:
         return np.ascontiguousarray(npy.read_array(file, allow_pickle=False), np.float64)
 
 
-def _is_title(text: str) -> bool:
-    """A title or column names: it starts with a word, and most of it is words."""
-    fields = fields_of(text, separator_of(text))
-    words = [not is_number(field) and not _MISSING.fullmatch(field) for field in fields]
-    return words[0] and 2 * sum(words) > len(words)
+def _is_title(text: str, body_separator: str | None) -> bool:
+    """A title or column names: it starts with a word, and is mostly words or not split as the numbers are."""
+    separator = separator_of(text)
+    words = [not is_number(field) and not _MISSING.fullmatch(field) for field in fields_of(text, separator)]
+    return words[0] and (2 * sum(words) > len(words) or separator != body_separator)
+
+
+def _check_is_grid(names: list[str], values: Floats) -> None:
+    """Under column names, a table may well be something other than a value for each cell."""
+    if any(pair <= set(names) for pair in _COORDINATES) and len(names) <= _MAX_LIST_COLUMNS:
+        raise InputError(
+            "its header names coordinates, so it lists places; save a grid, one line for each row"
+        )
+    if len(values) > 2 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all():
+        raise InputError(
+            "its first column may be row numbers or values; delete it (in pandas, index=False), "
+            "or else the column names"
+        )
 
 
 def _read_csv(path: Path) -> Floats:
     lines = read_lines(path)
     heads = lines.texts[:MAX_TITLE_LINES]
-    lines = lines.after(next((place for place, text in enumerate(heads) if not _is_title(text)), len(heads)))
+    titles = list(takewhile(lambda text: _is_title(text, separator_of(lines.texts[-1])), heads))
+    lines = lines.after(len(titles))
     separator = separator_of(lines.texts[0]) if lines.texts else None
-    if separator and lines.texts[0].lstrip('"').startswith(f"{separator}0{separator}1"):
+    first = fields_of(lines.texts[0], separator) if lines.texts else []
+    if first[:3] == ["", "0", "1"]:
         raise InputError(
             f"line {lines.numbers[0]} looks like column numbers; save the values alone "
             "(in pandas, header=False and index=False)"
         )
+    if len(first) > 1 and not first[0] and _is_title(first[1], None):
+        raise InputError(
+            f"line {lines.numbers[0]} looks like column names beside an index column; save the values alone "
+            "(in pandas, index=False; in R, row.names=FALSE)"
+        )
     values = parse_numbers(lines, separator)
     check_cells(*values.shape)
     counts_up = [str(column) for column in range(max(values.shape[1], 2))]
-    if fields_of(lines.texts[0], separator) == counts_up and (values != values.round()).any():
+    if first == counts_up and (len(first) > _MAX_CHANCE_COUNT or (values != values.round()).any()):
         raise InputError(
             f"line {lines.numbers[0]} may be column numbers or values; "
             "delete it (in pandas, header=False), or write its values as 0.0, 1.0, …"
         )
+    if titles and len(names := fields_of(titles[-1].lower(), separator)) == values.shape[1]:
+        _check_is_grid(names, values)
     return values
 
 
