@@ -157,6 +157,8 @@ def export_record(folder: Path, out: Path, tables: str, force: bool) -> list[Pat
             _write(record, Path(drafts.name), tables)
             moves = {draft: out / draft.name for draft in sorted(Path(drafts.name).iterdir())}
             for draft, final in moves.items():
+                if final.is_dir():
+                    raise InputError(f"{final} is a folder: move it, or choose another with --out")
                 if not force and final.exists() and not filecmp.cmp(draft, final, shallow=False):
                     raise InputError(
                         f"{final} holds something else: use --force, or another folder with --out"

@@ -63,6 +63,13 @@ def test_an_edited_export_is_kept_unless_forced(tmp_path):
     assert (tmp_path / "steps.csv").read_text().startswith("step,agent,row,col,hit,")
 
 
+def test_a_folder_in_the_way_stops_the_whole_export(tmp_path):
+    (tmp_path / "steps.csv").mkdir()
+    with pytest.raises(beliefgate.InputError, match=r"steps\.csv is a folder"):
+        export(KEPT, "--out", tmp_path, "--force")
+    assert [path.name for path in tmp_path.iterdir()] == ["steps.csv"]
+
+
 def test_a_label_is_not_a_spreadsheets_formula(tmp_path):
     folder = shutil.copytree(KEPT, tmp_path / "run")
     (folder / "packets.json").write_text(json.dumps([[0, "sent", 0, '=HYPERLINK("x")', 1, 9]]))
