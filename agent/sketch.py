@@ -4,6 +4,8 @@ A belief becomes a byte a cell: 255 for certainty, less `LEVELS_PER_BIT` for eac
 keep, 1 for reject or 0 for none. A large grid is shrunk to the greatest of each block, so a peak stays in sight.
 """
 
+import math
+
 import numpy as np
 
 from agent.arrays import Array, Bytes
@@ -30,6 +32,9 @@ def sketch(view: Array, block: int) -> tuple[Bytes, float]:
         return coarsen(labels, block, np.maximum), float(np.count_nonzero(view))
     belief = view.astype(np.float32)
     belief += _LEAST_BELIEF
-    bits = np.log2(belief)
-    levels = coarsen(bits, block, np.maximum) * LEVELS_PER_BIT + 255.5
-    return levels.astype(np.uint8), -float(np.einsum("ij,ij", belief, bits))
+    nats = np.log(belief)  # without AVX-512, NumPy runs `log` on vectors but not `log2`
+    entropy_bits = -float(np.einsum("ij,ij", belief, nats)) / math.log(2)
+    levels = coarsen(nats, block, np.maximum)
+    levels *= LEVELS_PER_BIT / math.log(2)
+    levels += 255.5
+    return levels.astype(np.uint8), entropy_bits
