@@ -101,7 +101,7 @@ class Charts {
       Object.assign(pen, { strokeStyle: agentColour(agent), lineWidth: run.agents.length > CROWD ? 0.6 : 1.4 }).stroke();
     }
     const entries = [keyEntry("—", agentColour(0), "each agent")];
-    if (run.ratios.size) {
+    if (run.isGated || run.ratios.size) {
       const threshold = run.scenario["search.threshold"];
       pen.fillStyle = "#fff";
       for (let x = 0; x < this.inner; x += 9) pen.fillRect(MARGIN.left + x, y(threshold), 5, 1);

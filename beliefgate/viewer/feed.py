@@ -14,6 +14,7 @@ import numpy as np
 
 from agent.arrays import Array
 from agent.core import AWAY
+from agent.search.policies import POLICIES
 from agent.sketch import LEVELS_PER_BIT, coarsen
 from beliefgate.film import Frame
 from beliefgate.record import Record
@@ -34,6 +35,14 @@ def _thousandths(values: Array) -> list[Any]:
 def true_path(record: Record, steps: Any) -> Array:
     """The target's cell at those steps, from whichever agents were there to report it."""
     return np.asarray(record.trail["target"][:, steps].max(axis=0))
+
+
+def _is_gated(scenario: dict[str, Any]) -> bool:
+    """As far as its dotted keys tell. A user's own policy is not loaded, so its gate shows when it first decides."""
+    if scenario["mission"] != "search" or not scenario["search.gated"]:
+        return False
+    policy = POLICIES.get(scenario["search.policy"])
+    return bool(scenario["search.gate"] or (policy and policy.gate))
 
 
 def _tally_contacts(events: list[Any], counts: Counts) -> list[tuple[int, float]]:
@@ -99,6 +108,7 @@ class Feed:
         return {
             "title": self._title,
             "scenario": scenario,
+            "isGated": _is_gated(scenario),
             "shape": record.shape,
             "block": record.block,
             "levelsPerBit": LEVELS_PER_BIT,

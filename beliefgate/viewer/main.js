@@ -19,7 +19,9 @@ class Player {
     byId("scrubber").oninput = (event) => this.seek(Number(event.target.value));
     byId("zoom").onchange = window.onresize = () => this.refresh();
     document.onkeydown = (event) => {
-      if (event.target !== document.body && event.target !== byId("scrubber")) return;
+      const usesKey = event.key === " " ? "input, select, button, summary" : "input, select";
+      if (event.target !== byId("scrubber") && event.target.matches(usesKey)) return;
+      if (event.altKey || event.ctrlKey || event.metaKey) return;
       const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       if (move) this.seek(Math.floor(this.position) + move);
       else if (event.key === " ") this.toggle();

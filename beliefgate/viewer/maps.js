@@ -165,7 +165,7 @@ class Maps {
     const [cells, size] = [trail.cells[agent], this.isCrowd ? 2.5 : 3.5];
     if (!isSurvey) {
       trace(cells, Math.max(point - 10 * RECENT_POINTS, 0), PATH_COLOUR, 0.2);
-      trace(cells, Math.max(point - RECENT_POINTS, 0), PATH_COLOUR, this.isCrowd ? 0.2 : 0.7);
+      trace(cells, Math.max(point - RECENT_POINTS, 0), PATH_COLOUR, this.isCrowd ? 0.45 : 0.7);
       trace(trail.target, Math.max(point - RECENT_POINTS / 10, 0), TARGET_COLOUR, 0.6);
     }
     if (latest(trail.target, point) >= 0) {

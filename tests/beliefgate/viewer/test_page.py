@@ -85,13 +85,23 @@ def test_scrubbing_shows_the_ledger_of_that_step(page, tmp_path):
     page.click("#play")
     expect(page.locator("#step")).not_to_have_text("200")
     page.get_by_role("button", name="Pause").click()
-    assert 200 < int(page.inner_text("#step")) < 300
+    assert 200 < (paused := int(page.inner_text("#step"))) < 300
+    page.keyboard.press("ArrowLeft")  # with the focus still on the button
+    assert int(page.inner_text("#step")) == paused - 1
     page.select_option("#speed", "1000")
     page.get_by_role("button", name="Play").click()
     expect(page.locator("#step")).to_have_text("300")
     assert page.inner_text("#bytes") == f"{result.radio_bytes:,}"
     assert f"merges {round(result.merges * 3)}\n" in page.inner_text("#timeline-key")
     assert page.get_by_role("button", name="Kill", exact=True).count() == 0
+
+
+def test_a_gates_threshold_shows_before_any_contact(page, tmp_path):
+    for policy, is_gated in (("eg-tdp", True), ("arith", False)):
+        keys = {"steps": 2, "world.size": 8, "search.policy": policy}
+        assert beliefgate.run(keys, in_process=True, out=tmp_path / policy).contacts == 0
+        open_replay(page, tmp_path / policy, tmp_path)
+        assert ("threshold 0.6" in page.inner_text("#doubt-key")) == is_gated
 
 
 def test_text_in_a_record_stays_text(page, tmp_path):
