@@ -36,6 +36,7 @@ class Brief:
     search: SearchSettings
     survey: SurveySettings
     files: dict[str, Array]  # the content of the scenario's files: "prior", "free", "track", "field"
+    robots: bool = False  # whether the scenario names a platform
 
     def to_bytes(self) -> bytes:
         tables = {name: getattr(self, name).model_dump(mode="json") for name in _TABLES}

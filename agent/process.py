@@ -125,6 +125,8 @@ class _Process:
                 )
         if orders.platform is not None:  # of which the scenario may know nothing
             check_prior(brief)
+        elif brief.robots:  # its looks at a simulated target would pass for real ones
+            raise InputError("the broker's scenario is for robots: start the agent with --platform")
         _log.info("loading kernels; compiling them, the first time, takes a while")
         warm_up(brief)
         (member,) = build_members(brief, [orders.agent], orders.platform)

@@ -21,6 +21,7 @@ from broker.sockets import Address
 from broker.wire import PATIENCE_SECONDS
 from deploy.crew import Crew
 from deploy.local import LocalCrew
+from netem.inputs import InputError
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,11 @@ class ProcessTeam(Team):
             for agent in sorted(self._present):
                 self._start_agent(agent)
             self._await_joins(sorted(self._present))
-        except BaseException:
+        except BaseException as error:
+            bad_input = self.local.bad_input()  # such as a platform, which only the agents load
             self.close()
+            if bad_input and isinstance(error, RunError):
+                raise InputError(bad_input) from None
             raise
 
     def _start_broker(self, saved: dict[str, Any] | None) -> tuple[int, int]:

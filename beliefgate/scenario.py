@@ -153,8 +153,9 @@ class Scenario(Settings):
             search=self.search,
             survey=self.survey,
             files=files,
+            robots=self.platform is not None,
         )
-        if self.platform is not None:
+        if brief.robots:
             from agent.platform import check_prior  # which loads numba
 
             check_prior(brief)

@@ -24,3 +24,15 @@ def test_a_wrong_id_a_missing_allow_and_a_robot_with_no_prior_do_not_cost_the_ru
     assert (robot.returncode, "world.last_seen" in robot.stderr) == (2, True)
     assert cli(*hint).returncode == 0
     assert json.loads(broker.communicate(timeout=60)[0])["steps"] == 20
+
+
+def test_a_simulated_agent_cannot_join_a_team_of_robots(cli, start_cli, free_port):
+    address, robots = (
+        f"127.0.0.1:{free_port()}",
+        ("--set=platform=rover:Rover", "--set=world.last_seen=[5,5]"),
+    )
+    broker = start_cli("broker", *robots, "--listen", address, "--radio-port", free_port())
+    assert "Listening" in broker.stderr.readline()
+    assert "--platform rover:Rover" in broker.stderr.readline()
+    simulated = cli("agent", "--id", 0, "--broker", address)
+    assert (simulated.returncode, "start the agent with --platform" in simulated.stderr) == (2, True)
