@@ -33,6 +33,7 @@ _COMMON_LINES = (
     ("silences", "agents that went silent"),
     ("missed_windows", "missed windows"),
     ("overrun_steps", "overrun steps"),
+    ("flood_packets", "packets dropped unread in a flood"),
     ("unledgered_bytes", "bytes that the ledger missed"),
     ("digest", "digest"),
 )
@@ -43,6 +44,7 @@ _ONLY_IF_ANY = {
     "corrupt_packets",
     "late_packets",
     "silences",
+    "flood_packets",
 }
 
 
