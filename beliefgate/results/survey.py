@@ -89,6 +89,7 @@ def summarise(brief: Brief, history: History, steps: int) -> dict[str, Any]:
         "rejected": int((labelled & ~kept).sum()),
         "unlabelled": int((~labelled).sum()),
         "kept_cells": np.argwhere(kept.reshape(rows, cols)).tolist(),
+        "unlabelled_cells": np.argwhere(~labelled.reshape(rows, cols)).tolist(),
     }
 
 

@@ -33,6 +33,7 @@ def test_a_run_out_of_steps_says_what_is_left():
     result = beliefgate.run("survey", SMALL | {"steps": 100, "survey.bandit_share": 0.0}, in_process=True)
     assert result.finish_step is None
     assert 0 < result.unlabelled == (result.beliefs[0] == 0).sum() < 16
+    assert result.unlabelled_cells == np.argwhere(result.beliefs[0] == 0).tolist()
 
 
 @pytest.mark.parametrize("link", [{}, {"link.mean_gap": 10, "link.netem": "loss 20%"}])

@@ -1,19 +1,24 @@
 """The figures of a survey: its labelled map, what the coin trades, and what more agents bring."""
 
+import json
 from collections.abc import Iterator
 from itertools import product
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from agent.simulation.field import make_field
 from agent.survey.settings import SurveySettings
 from beliefgate.reports import plots
 from beliefgate.reports.metrics import RADIO_BYTES, Metric
-from beliefgate.reports.page import Cell, Section, Table
+from beliefgate.reports.page import Caution, Cell, Section, Table
 from beliefgate.reports.study import Study
+from beliefgate.sweeps.folder import MANIFEST
+from beliefgate.sweeps.plan import fingerprints, label
 
 FINISH = Metric(
     "Finish step",
@@ -49,21 +54,40 @@ METRICS = (FINISH, PRIORITY, COST, LOOKS, FINISHED, WRONG, RADIO_BYTES)
 
 _STRATEGY_AXES = ("survey", "survey.strategy", "survey.bandit_share")
 _AGENTS, _BOUND = "agents", "survey.bound"
+_POOLED = " Any other axes are pooled."
 
 
-def _strategies(study: Study) -> list[tuple[SurveySettings, Study]]:
-    """The trials of each bias of the coin, in order, and then those of the sweep."""
-    keys, found = [key for key in _STRATEGY_AXES if key in study.axes], {}
+class _Strategy(NamedTuple):
+    survey: SurveySettings
+    variant: str  # the other keys in which the tables of a `survey` axis differ
+    study: Study
+
+    @property
+    def name(self) -> str:
+        coin = "sweep" if self.survey.strategy == "sweep" else f"α = {self.survey.bandit_share:g}"
+        return coin + self.variant
+
+
+def _strategies(study: Study) -> list[_Strategy]:
+    """For each variant, the trials of each bias of the coin, in order, and then those of the sweep."""
+    keys, parts = [key for key in _STRATEGY_AXES if key in study.axes], []
     for levels in product(*map(study.values, keys)):
         part = study.where(dict(zip(keys, levels, strict=True)))
         if not part.trials.is_empty():
-            survey = study.sweep.scenario_of(part.trials["trial"][0]).survey
-            found[np.inf if survey.strategy == "sweep" else survey.bandit_share] = survey, part
-    return [found[share] for share in sorted(found)]
-
-
-def _name(survey: SurveySettings) -> str:
-    return "sweep" if survey.strategy == "sweep" else f"α = {survey.bandit_share:g}"
+            parts.append((study.sweep.scenario_of(part.trials["trial"][0]).survey, part))
+    varied = [
+        key
+        for key in SurveySettings.model_fields
+        if f"survey.{key}" not in (*_STRATEGY_AXES, *study.axes)
+        and len({getattr(survey, key) for survey, _ in parts}) > 1
+    ]
+    found = {}
+    for survey, part in parts:
+        values = survey.model_dump(mode="json")
+        variant = "".join(f", {key} = {label(values[key])}" for key in varied)
+        share = np.inf if survey.strategy == "sweep" else survey.bandit_share
+        found[variant, share] = _Strategy(survey, variant, part)
+    return [found[place] for place in sorted(found)]
 
 
 def _log_scale(plot: Axes, side: str) -> None:
@@ -82,17 +106,29 @@ def _usual_team(study: Study) -> Study:
     )
 
 
+def _is_as_swept(study: Study, file: Path) -> bool:
+    swept = json.loads((study.sweep.folder / MANIFEST).read_bytes())["files"]
+    return (str(file), swept.get(str(file))) in fingerprints([str(file)]).items()
+
+
 def _labelled_map(study: Study) -> Section:
     """Drawn from a trial's row and its seed, so it costs no run."""
     row = _usual_team(study).trials.sort("unlabelled", "trial").row(0, named=True)
-    brief = study.sweep.scenario_of(row["trial"]).brief()
+    scenario, title = study.sweep.scenario_of(row["trial"]), "A labelled map"
+    if (file := scenario.survey.field) and not _is_as_swept(study, file):
+        return Section(title, [Caution(f"No map is drawn: {file} has gone or changed since the sweep.")])
+    brief = scenario.brief()
     (plot,) = drawn = plots.panels(1, height=4.6)
     if "mislabelled" in row:
         image = plot.imshow(make_field(brief).reshape(brief.shape), cmap="Blues", vmin=0, vmax=1)
         plot.figure.colorbar(image, label="true mean")
-    rows, cols = np.reshape(row["kept_cells"], (-1, 2)).T
     size = min(14, 170 / max(brief.shape))
-    plot.plot(cols, rows, "o", color="#e69f00", markersize=size, markeredgewidth=0, label="kept")
+    for name, marker, colour in (("kept", "o", "#e69f00"), ("unlabelled", "X", "#cc79a7")):
+        if row[name]:
+            rows, cols = np.transpose(row[f"{name}_cells"])
+            plot.plot(cols, rows, marker, color=colour, markersize=size, markeredgewidth=0, label=name)
+    for axis in (plot.xaxis, plot.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     plot.set(
         xlabel="column", ylabel="row", xlim=(-0.5, brief.shape[1] - 0.5), ylim=(brief.shape[0] - 0.5, -0.5)
     )
@@ -100,8 +136,8 @@ def _labelled_map(study: Study) -> Section:
     caption = (
         f"Trial {row['trial']}, seed {brief.seed}: {row['kept']:,} cells kept, {row['rejected']:,} rejected "
     )
-    caption += f"and {row['unlabelled']:,} left unlabelled."
-    return Section("A labelled map", [plots.finish(drawn, caption)])
+    caption += f"and {row['unlabelled']:,} left unlabelled. A cell with no mark was rejected."
+    return Section(title, [plots.finish(drawn, caption)])
 
 
 def _priority_against_cost(study: Study) -> Section:
@@ -111,31 +147,37 @@ def _priority_against_cost(study: Study) -> Section:
     for plot, bound in zip(drawn, bounds, strict=True):
         strategies = _strategies(study.where({_BOUND: bound}) if bound else study)
         (cost, cost_error), (priority, priority_error) = (
-            plots.spread(part.mean(metric) for _, part in strategies) for metric in (COST, PRIORITY)
+            plots.spread(each.study.mean(metric) for each in strategies) for metric in (COST, PRIORITY)
         )
-        coins = sum(survey.strategy == "bandit" for survey, _ in strategies)
-        plot.plot(cost[:coins], priority[:coins], color="#9aa5b5", linewidth=1)
-        for index, (survey, part) in enumerate(strategies):
+        for variant in dict.fromkeys(each.variant for each in strategies):
+            coins = [each.variant == variant and each.survey.strategy == "bandit" for each in strategies]
+            plot.plot(cost[coins], priority[coins], color="#9aa5b5", linewidth=1)
+        for index, each in enumerate(strategies):
             errors = priority_error[:, index, None], cost_error[:, index, None]
-            plot.errorbar(cost[index], priority[index], *errors, label=_name(survey), **plots.look(index))
-            row: list[Cell] = [_name(survey), survey.bound]
-            rows.append(row + [metric.cell(part.mean(metric)) for metric in (FINISH, PRIORITY, COST)])
-            plot.set_title(f"survey.bound = {survey.bound}")
+            plot.errorbar(cost[index], priority[index], *errors, label=each.name, **plots.look(index))
+            row: list[Cell] = [each.name, each.survey.bound]
+            rows.append(row + [metric.cell(each.study.mean(metric)) for metric in (FINISH, PRIORITY, COST)])
+        if bound:
+            plot.set_title(f"survey.bound = {bound}")
         plot.set(xlabel=COST.title, ylabel=PRIORITY.title, ylim=(0, None))
         _log_scale(plot, "x")
     caption = (
         f"Means and 95% intervals with {study.values(_AGENTS)[0]} agents. Down and to the left is better."
-    )
+    ) + _POOLED
     table = Table(["Strategy", "Bound", FINISH.title, PRIORITY.title, COST.title], rows)
     return Section("Priority against cost", [plots.finish(drawn, caption), table])
 
 
 def _team_size(study: Study) -> Section:
     own = study.scenario.survey
-    survey, study = min(
+    nearest = min(
         _strategies(study),
-        key=lambda found: (found[0].strategy != own.strategy, abs(found[0].bandit_share - own.bandit_share)),
+        key=lambda each: (
+            each.survey.strategy != own.strategy,
+            abs(each.survey.bandit_share - own.bandit_share),
+        ),
     )
+    study = nearest.study
     series, sizes = (
         plots.series_of(study, _BOUND if _BOUND in study.axes else None),
         sorted(study.values(_AGENTS)),
@@ -148,8 +190,10 @@ def _team_size(study: Study) -> Section:
                 ideal = [smallest.value * sizes[0] / size for size in sizes]
                 plot.plot(sizes, ideal, "--", color="#555555", linewidth=1, label="1/d")
         _log_scale(plot, "y")
-    caption = f"With {_name(survey)}. Each dashed line is the smallest team's figure, divided evenly among d agents."
-    return Section("Team size", [plots.finish(drawn, caption)])
+    caption = (
+        f"With {nearest.name}. Each dashed line is the smallest team's figure, divided evenly among d agents."
+    )
+    return Section("Team size", [plots.finish(drawn, caption + _POOLED)])
 
 
 def sections(study: Study) -> Iterator[Section]:
