@@ -80,7 +80,9 @@ _MERGES = Metric("(a) Merges in a trial", pl.col("merges"), "{:.1f}".format)
 _CONTACTS = Metric("Contacts", pl.col("contacts"), "{:.1f}".format)
 _OPENED = Metric("(b) First exploitation step, if any", pl.col("gate_opened_step"))
 _NEVER = Metric("Never exploits", pl.col("gate_opened_step").is_null(), "{:.0%}".format, "share")
-_OPEN_SHARE = Metric("(c) Share of steps in exploitation", pl.col("gate_open_share"), "{:.0%}".format)
+_OPEN_SHARE = Metric(
+    "(c) Share of steps in exploitation", pl.col("gate_open_share"), "{:.0%}".format, at_most=1
+)
 
 
 def _mark_published(plot: Axes, points: Mapping[int, float], colour: str) -> None:
