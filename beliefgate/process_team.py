@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 import secrets
 import signal
 import time
@@ -134,6 +135,17 @@ class ProcessTeam(Team):
         assert self._operator is not None
         return self._operator.call(command, *arguments)
 
+    def _call_agents(self, command: str, *arguments: object) -> Any:
+        """For a command that runs the agents' code. A plugin's illegal result is bad input, as it is in-process."""
+        try:
+            return self._call(command, *arguments)
+        except RunError as error:
+            if failed := re.match(r"(agent \d+) failed: ", str(error)):
+                self.local.await_exits([failed[1]])  # the broker may have heard of it first
+                if reason := self.local.bad_input():
+                    raise InputError(reason) from error
+            raise
+
     def _await_joins(self, agents: list[int]) -> None:
         until = time.monotonic() + self._venue.join_seconds
         while missing := self._call("missing", agents, 1.0):
@@ -141,14 +153,15 @@ class ProcessTeam(Team):
                 raise RunError(f"agent {missing[0]} did not join within {self._venue.join_seconds:g} s")
 
     def advance(self, until_us: int, rounds: int) -> bool:
-        self.now_us, arrived, self.done = self._call("advance", until_us, rounds)
+        self.now_us, arrived, self.done = self._call_agents("advance", until_us, rounds)
         return bool(arrived)
 
     def change(self, change: Change) -> None:
         self._call("change", change)
 
     def ask(self, questions: dict[int, dict[str, Any]]) -> dict[int, dict[str, Any]]:
-        answers = self._call("ask", [(agent, pack(question)) for agent, question in questions.items()]) or []
+        packed = [(agent, pack(question)) for agent, question in questions.items()]
+        answers = self._call_agents("ask", packed) or []
         return {agent: unpack(report) for agent, report in answers if report is not None}
 
     def state(self) -> dict[str, Any]:
