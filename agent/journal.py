@@ -90,6 +90,8 @@ class Journal:
             raise OSError(f"both of its snapshots, such as {second.name}, are damaged")
         if snapshots:
             saved = max(snapshots, key=itemgetter("serial"))
+            if saved["step"] > last:  # steps are written first, so no torn write does this
+                raise OSError(f"{self._steps_path.name} is damaged after step {last}")
             self._serial, core.step, core.cell = saved["serial"], saved["step"], saved["cell"]
             core.restore(saved["state"])
         for step in range(core.step + 1, last + 1):

@@ -141,3 +141,14 @@ def test_a_journal_that_cannot_be_trusted_is_refused_and_kept(mission, tmp_path)
     with pytest.raises(JournalError, match="format 2, from a newer"):
         rebuilt(tmp_path)
     assert contents(tmp_path) == before
+
+
+def test_steps_that_are_damaged_before_the_latest_snapshot_are_refused_and_kept(mission, tmp_path):
+    mission.play_to(10)
+    data = bytearray((path := tmp_path / "m-agent-0.steps").read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+    before = contents(tmp_path)
+    with pytest.raises(JournalError, match=r"steps is damaged after step \d$"):
+        rebuilt(tmp_path)
+    assert contents(tmp_path) == before
