@@ -24,7 +24,12 @@ _TIMEOUT_SECONDS = 60
 
 def _folder() -> Path:
     folder = Path(os.environ.get("XDG_RUNTIME_DIR") or tempfile.gettempdir()) / f"beliefgate-{os.getuid()}"
-    folder.mkdir(mode=0o700, exist_ok=True)
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise RunError(
+            f"cannot make {folder} for live faults: {error.strerror}; set XDG_RUNTIME_DIR to a folder of yours"
+        ) from error
     status = folder.lstat()
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
         raise RunError(f"{folder} must be a folder that only you can use")
@@ -35,7 +40,11 @@ def _serve(session: "Session", request: bytes) -> dict[str, Any]:
     try:
         if not isinstance(keys := json.loads(request), dict):
             raise InputError("a fault is a table of keys")
-        session.submit(keys).result(_TIMEOUT_SECONDS)
+        landing = session.submit(keys)
+        try:
+            landing.result(_TIMEOUT_SECONDS)
+        finally:
+            landing.cancel()  # a fault that was reported as failed must not land later
     except (ValueError, RecursionError) as error:
         return {"refused": str(error)}
     except (RunError, TimeoutError) as error:

@@ -102,7 +102,7 @@ class Network:
         return Radio(self._address, node, self._venue.keyring.key(node))
 
     async def inject(self, do: str, agents: list[int] | tuple[int, ...] = (), **keys: Any) -> None:
-        """A partition, heal or change of netem, as in `Session.inject`."""
+        """A fault of the link or the broker, as in `Session.inject`. It waits until every node has joined."""
         while self._session is None and not self._serving.done():
             await asyncio.sleep(0.01)
         if self._session is None or self._serving.done():

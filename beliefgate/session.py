@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from numbers import Integral
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -143,6 +144,9 @@ class Session:
 
     def advance_to(self, step: int) -> None:
         """Plays to the end of that step, scheduled faults included."""
+        if not isinstance(step, Integral):
+            raise InputError(f"cannot advance to step {step!r}: a step is an integer")
+        step = int(step)  # msgpack cannot carry NumPy's
         if not self.step <= step <= self.scenario.steps and not self.realtime:
             raise InputError(
                 f"cannot advance to step {step}: the run is at {self.step} of {self.scenario.steps}"
@@ -157,7 +161,7 @@ class Session:
         """Plays up to the next event, and returns its step. Raises `RunError` if the run ends first.
 
         "window": a link has opened, and nothing that was sent in it has been received yet.
-        "transfer": the first of a new map, or of other payload, is on the air and nobody has received it.
+        "transfer": more of a map, or of other payload, has gone on air: on a link with a rate, one packet more.
         "merge": some agent has merged.
         """
         if event not in _EVENTS or self.realtime:
@@ -204,11 +208,7 @@ class Session:
         """What the wall clock needs between naps: reports, mishaps, and faults from other threads."""
         if self.team.now_us - self._collected_us >= _WALL_COLLECT_US:
             self.collect()
-        for kind, agent, what in self.team.mishaps():
-            self.history.incidents.append({"at": self.step, "do": kind, "agent": agent, "what": what})
-            if kind == "death" and agent is not None:
-                self.health.agents[agent] = DEAD
-                self.team.change(["leave", agent])
+        self._note_mishaps()
         while not self._requests.empty():
             keys, future = self._requests.get()
             if not future.set_running_or_notify_cancel():
@@ -222,6 +222,13 @@ class Session:
                 future.set_exception(RunError("the run has failed"))
                 raise
 
+    def _note_mishaps(self) -> None:
+        for kind, agent, what in self.team.mishaps():
+            self.history.incidents.append({"at": self.step, "do": kind, "agent": agent, "what": what})
+            if kind == "death" and agent is not None:
+                self.health.agents[agent] = DEAD
+                self.team.change(["leave", agent])
+
     def finish(self) -> Result:
         """Plays to the end, and returns the result."""
         if self._result is None:
@@ -231,6 +238,7 @@ class Session:
     def stop(self) -> Result:
         """Ends the run with the step that is under way, or between two steps with the next. Returns the result."""
         if self._result is None:
+            self._check_running()
             step_us = self.scenario.step_us
             last_us = ((self.team.now_us + 1) // step_us + 1) * step_us - 1
             if not (self.realtime or self.team.done or self.team.now_us >= self._end_us):
@@ -241,6 +249,7 @@ class Session:
             team.change(["down"])  # contacts that are under way end as at the close of a window
             team.advance(team.now_us + 1, NEVER)
             self._collect(steps, self.health.live(), view=True, final=True)
+            self._note_mishaps()
             team.dismiss()
             self._result = summarise(self.scenario, self.brief, self.history, steps, self.realtime)
         return self._result

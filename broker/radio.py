@@ -77,7 +77,7 @@ class Radio:
         self._tell_position()
 
     def _tell_position(self) -> None:
-        if self._position is not None:
+        if self._joined and self._position is not None:
             self._client.tell("done", 0, 0, self._position, False)
 
     async def receive(self) -> tuple[int, bytes]:

@@ -73,6 +73,15 @@ async def test_a_network_whose_nodes_never_come_can_be_left():
     assert network.ledger["radio_bytes"] == 0
 
 
+async def test_a_radio_may_be_located_before_it_joins():
+    async with asyncio.timeout(300), linked(2, range_cells=1) as network:
+        one, other = network.radio(0), network.radio(1)
+        one.locate(0, 0)
+        other.locate(0, 1)
+        async with one, other:
+            assert await one.linked() == (1,)
+
+
 async def test_radios_on_a_broker_that_was_started_by_hand(start_cli, free_port):
     address = f"127.0.0.1:{free_port()}"
     settings = "--set=agents=2", "--set=link.mean_gap=0", "--radio-port", free_port()

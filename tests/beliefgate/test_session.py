@@ -115,6 +115,7 @@ def test_stopping_early(start):
     [
         (lambda session: session.advance_to(3), "the run is at 5 of 80"),
         (lambda session: session.advance_to(81), "the run is at 5 of 80"),
+        (lambda session: session.advance_to(80 / 2), "a step is an integer"),
         (lambda session: session.advance_until("lunch"), "window, transfer, merge"),
         (lambda session: session.agent(3), "no agent 3"),
         (lambda session: session.inject("explode"), "'kill', 'restart'"),
@@ -137,3 +138,26 @@ def test_an_event_that_never_comes():
         with pytest.raises(RunError, match="ended before the next merge"):
             session.advance_until("merge")
         assert session.finish().merges == 0
+
+
+def test_a_step_may_be_numpys(start):
+    with start({}) as session:
+        session.advance_to(np.int64(7))
+        assert session.step == 7
+
+
+def test_a_closed_session_has_no_result(start):
+    with start({}) as session:
+        session.advance_to(80)
+    with pytest.raises(RunError, match="over"):
+        session.stop()
+
+
+@pytest.mark.parametrize("mean_gap", [5, 10**6], ids=["in a turn", "in the last report"])
+def test_a_plugins_illegal_result_is_bad_input_in_both_drivers(cli, tmp_path, mean_gap):
+    (tmp_path / "mine.py").write_text("def plan(belief, cell, options):\n    return (-5, 0)\n")
+    values = SMALL | {"agents": 1 + (mean_gap == 5), "link.mean_gap": mean_gap, "search.planner": "mine:plan"}
+    for driver in ([], ["--in-process"]):
+        done = cli("run", *driver, *(f"--set={key}={value}" for key, value in values.items()))
+        assert done.returncode == 2
+        assert done.stderr.splitlines()[-1].startswith("beliefgate: the planner chose (-5, 0)")

@@ -14,8 +14,8 @@ import numpy as np
 import psutil
 import pytest
 
-from beliefgate import InputError, Radio, Session
-from beliefgate.live import accept_faults, send_fault
+from beliefgate import InputError, Radio, RunError, Session
+from beliefgate.live import _serve, accept_faults, send_fault
 from beliefgate.process_team import Venue
 
 ENDLESS = {
@@ -74,6 +74,14 @@ def test_an_unscheduled_death_is_reported_and_the_journal_brings_the_agent_back(
     rows_and_cols = result.paths[1][result.paths[1, :, 0] >= 0]
     assert len(rows_and_cols) < result.steps
     assert np.abs(np.diff(rows_and_cols, axis=0)).max() <= 1  # it went on from where it had been
+
+
+def test_a_death_just_before_the_stop_is_reported(start, nursery, merged, eventually):
+    with start() as session:
+        merged(session, 1, 0)
+        os.kill(pid := nursery.pids["agent 1"], signal.SIGKILL)
+        eventually(lambda: not psutil.pid_exists(pid))
+        assert [death["agent"] for death in session.stop().unscheduled_deaths] == [1]
 
 
 def test_agents_search_on_without_a_broker_and_reconnect(start, wait, merged):
@@ -216,3 +224,17 @@ def test_a_bad_request_does_not_end_the_run(runtime_folder, start, wait):
                 wait(session, lambda: select.select([line], [], [], 0)[0])
                 assert "refused" in json.loads(line.recv(4096))
         assert session.health.live() == [0, 1, 2]
+
+
+def test_a_fault_that_timed_out_does_not_land_later(start, monkeypatch):
+    monkeypatch.setattr("beliefgate.live._TIMEOUT_SECONDS", 0)
+    with start() as session:
+        assert _serve(session, b'{"do": "kill", "agents": [1]}') == {"failed": "the run did not answer"}
+        session.advance_to(session.step + 2)
+        assert session.health.live() == [0, 1, 2]
+
+
+def test_a_runtime_folder_that_is_gone_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path / "gone"))
+    with pytest.raises(RunError, match="set XDG_RUNTIME_DIR"):
+        send_fault(None, {"do": "heal"})
