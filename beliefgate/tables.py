@@ -49,6 +49,9 @@ _ONLY_IF_ANY = {
 
 
 def _plain(value: Any) -> str:
+    if isinstance(value, dict) and "what" in value:  # a death or a silence
+        who = "the broker" if value["agent"] is None else f"agent {value['agent']}"
+        return f"{who} {value['what']} at step {value['at']:,}"
     if isinstance(value, dict):
         return ", ".join(f"{name} {_plain(part)}" for name, part in value.items()) or "none"
     if isinstance(value, list):
@@ -70,7 +73,7 @@ def result_text(result: "Result") -> str:
         (label, _plain(result[key]))
         for key, label in (*lines, *_COMMON_LINES)
         if key in result and (result[key] or key not in _ONLY_IF_ANY)
-        if key != "maps_whole_share" or result[key] is not None
+        if key not in ("maps_whole_share", "missed_windows") or result[key] is not None
     ]
     width = max(len(label) for label, _ in shown)
     title = f"A {result.mission} of {rows}×{cols} cells by {result.agents} agents: "

@@ -111,7 +111,7 @@ def test_an_agent_loads_nothing_on_the_brokers_word(local, monkeypatch):
             return getattr(local, name)
 
     monkeypatch.chdir(EXAMPLES)
-    with pytest.raises(beliefgate.RunError, match="--allow own_parts:majority_gate"):
+    with pytest.raises(beliefgate.InputError, match="--allow own_parts:majority_gate"):
         beliefgate.Session(
             SMALL | {"search.gate": PARTS["search.gate"]}, venue=Venue(local=local, crew=Wary())
         )
