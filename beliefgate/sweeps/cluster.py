@@ -26,6 +26,7 @@ from netem.inputs import InputError
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKERS_SECONDS = 600
 _BATCH_SECONDS = 0.25  # long beside the scheduler's work on a task, and little to redo after a kill
+_POLL_SECONDS = 0.02
 _MAX_BATCH = 200
 _BATCHES_AHEAD = 3  # for each thread
 _IDLE_SECONDS = 10  # after which the processes of a sweep that was killed leave by themselves
@@ -116,7 +117,9 @@ def _gather(client: Any, job: Job, trials: Iterator[int], count: int) -> Rows:
                 batch
             )
             done.add(future)
-        for future, result in done.next_batch():
+        if not done.has_ready():  # to block on it would be for good if the last worker has died
+            time.sleep(_POLL_SECONDS)
+        for future, result in done.next_batch(block=False):
             batch = batches.pop(future)
             if future.status == "cancelled":
                 raise ConnectionError("a task was cancelled")

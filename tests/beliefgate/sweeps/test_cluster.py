@@ -2,14 +2,17 @@ import contextlib
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import psutil
 import pytest
 from distributed import Client
 
+import beliefgate
 from beliefgate import InputError
 from beliefgate.sweeps.cluster import Job, run_batch
+from broker.hub import RunError
 from broker.version import VERSION
 
 DASK = [sys.executable, "-m", "dask"]
@@ -56,6 +59,17 @@ def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(
     others = set(map(int, (bench.folder / "calls").read_text().split())) - {doomed.pid}
     assert others
     eventually(lambda: not any(map(psutil.pid_exists, others)))
+
+
+def test_the_wait_ends_when_the_last_worker_dies_midway(bench, cluster, eventually, monkeypatch):
+    monkeypatch.setattr("beliefgate.sweeps.cluster._WAIT_FOR_WORKERS_SECONDS", 0)
+    (bench.folder / "hold").touch()
+    with ThreadPoolExecutor() as pool:
+        killed = pool.submit(eventually, lambda: len(bench.held()) == 2)
+        killed.add_done_callback(lambda _: [psutil.Process(pid).parent().kill() for pid in bench.held()])
+        with pytest.raises(RunError, match="has had no worker"):
+            beliefgate.sweep("small.toml", {"world.size": 9}, out="out", scheduler=cluster)
+    assert killed.result()
 
 
 @pytest.mark.parametrize(
