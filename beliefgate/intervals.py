@@ -50,11 +50,16 @@ def saving_interval(spent: Sequence[float] | Floats, baseline: Sequence[float] |
 
 
 def p_value(differences: Floats) -> float | None:
-    """Of Student's two-sided test that their mean is 0. None if there was just one."""
+    """Of Student's two-sided test that their mean is 0. None if there was just one.
+
+    Equal differences have no spread to test against, so they get the sign test.
+    """
     if (count := len(differences)) < 2:
         return None
     mean, error = abs(float(differences.mean())), float(differences.std(ddof=1)) / math.sqrt(count)
-    return float(2 * stdtr(count - 1, -mean / error)) if error else float(mean == 0)
+    if error <= 1e-12 * mean:  # equal, but for rounding
+        return 2.0 ** (1 - count) if mean else 1.0
+    return float(2 * stdtr(count - 1, -mean / error))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

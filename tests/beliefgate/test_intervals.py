@@ -16,7 +16,8 @@ def test_means_and_shares_agree_with_scipy():
 
 def test_too_few_or_equal_values():
     assert mean_interval([3]) == (3, None, None)
-    assert [p_value(np.array(values)) for values in ([1.0], [0.0, 0.0], [2.0, 2.0])] == [None, 1, 0]
+    assert [p_value(np.array(values)) for values in ([1.0], [0.0, 0.0], [2.0, 2.0])] == [None, 1, 0.5]
+    assert p_value(np.full(3, 0.1)) == stats.binomtest(3, 3).pvalue  # whose spread is not quite 0 in floats
     assert saving_interval([1, 2], [0, 0]) is None
 
 
