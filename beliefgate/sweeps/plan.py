@@ -134,6 +134,18 @@ def label(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def _on_axes(values: Mapping[str, Any], scenario: Scenario, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Those of the values, dotted or nested, that are for an axis. Names and paths are as the scenario read them."""
+    given = flatten(scenario.given())
+    for name, value in values.items():
+        if (key := prefix + name) not in scenario.sweep.axes:
+            yield from _on_axes(value, scenario, f"{key}.") if isinstance(value, dict) else ()
+        elif isinstance(value, dict):
+            yield key, {part: given.get(f"{key}.{part}", inner) for part, inner in value.items()}
+        else:
+            yield key, given[key] if isinstance(value, str | Path) else value
+
+
 def make_plan(scenario: ScenarioLike, values: Mapping[str, Any] | None = None) -> Plan:
     """A value for a key that is one of the scenario's axes narrows that axis to it. `sweep.axes` replaces all."""
     values = values or {}
@@ -144,10 +156,9 @@ def make_plan(scenario: ScenarioLike, values: Mapping[str, Any] | None = None) -
         json.dumps(loaded.sweep.axes)
     except TypeError as error:
         raise InputError(f"sweep.axes: {error}; name your own code as module:object") from None
-    given = flatten(loaded.given())
     narrowed = {
-        f"sweep.axes.{key}": [given[key] if isinstance(value, str | Path) else value]
-        for key, value in values.items()
-        if key in loaded.sweep.axes and f"sweep.axes.{key}" not in values
+        f"sweep.axes.{key}": [value]
+        for key, value in _on_axes(values, loaded)
+        if f"sweep.axes.{key}" not in flatten(values)
     }
-    return Plan(loaded.with_values(narrowed))
+    return Plan(load_scenario(loaded, narrowed))

@@ -52,6 +52,18 @@ def test_setting_an_axis_narrows_it(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("name", "values", "key", "axis"),
+    [
+        ("paper", {"world": {"size": 20}}, "world.size", [20]),
+        ("paper", {"world.size": np.int64(20)}, "world.size", [20]),
+        ("paper-survey", {"survey": {"bandit_share": np.float32(0.5)}}, "survey", [{"bandit_share": 0.5}]),
+    ],
+)
+def test_nested_and_numpy_values_narrow_an_axis(name, values, key, axis):
+    assert make_plan(name, values).axes[key] == axis
+
+
+@pytest.mark.parametrize(
     ("axes", "keys", "cause"),
     [
         ({"search.polcy": ["arith"]}, {}, "did you mean 'search.policy'"),
