@@ -48,6 +48,8 @@ def report(
     path = path / "report.html" if path.is_dir() else path
     if path.name in (JOURNAL, MANIFEST, TABLE):
         raise InputError(f"a report may not take the place of a sweep's {path.name}")
+    if sweep.scenario.sweep.report is not None:
+        chapters.check(sweep.scenario.sweep.report, sweep.scenario.mission)
     study = Study(sweep, baseline)
     with matplotlib.rc_context(plots.STYLE), warnings.catch_warnings():
         warnings.filterwarnings(

@@ -91,7 +91,8 @@ def _identity(plan: Plan) -> dict[str, Any]:
     return {k: v for k, v in keys.items() if k not in unused} | {"the order of the axes": list(plan.axes)}
 
 
-def _check_same(folder: Path, plan: Plan, files: dict[str, str]) -> None:
+def _check_same(folder: Path, plan: Plan, files: dict[str, str]) -> Plan:
+    """Returns the plan that the folder holds."""
     their_plan, their_inputs = _read_manifest(folder)
     theirs, ours = _identity(their_plan), _identity(plan)
     refusal = f"{folder} holds another sweep ({{}}): give --out a new folder"
@@ -101,6 +102,7 @@ def _check_same(folder: Path, plan: Plan, files: dict[str, str]) -> None:
             raise InputError(refusal.format(f"{key} is {there} there and {here} here"))
     for name, _ in sorted(their_inputs.items() ^ {"beliefgate's version": VERSION, **files}.items()):
         raise InputError(refusal.format(f"{name} has changed"))
+    return their_plan
 
 
 def _journal_rows(path: Path, plan: Plan) -> Iterator[dict[str, Any]]:
@@ -136,11 +138,13 @@ class Journal:
     def _claim(self, files: dict[str, str]) -> None:
         folder, self._synced_at = self._folder, time.monotonic()
         if (folder / MANIFEST).exists():
-            _check_same(folder, self._plan, files)
-            return
-        for name in (TABLE, JOURNAL, "run.json"):
-            if (folder / name).exists():
-                raise InputError(f"{folder} holds a {name} from elsewhere: give --out a new folder")
+            held = _check_same(folder, self._plan, files)
+            if held.scenario.sweep.report == self._plan.scenario.sweep.report:
+                return
+        else:
+            for name in (TABLE, JOURNAL, "run.json"):
+                if (folder / name).exists():
+                    raise InputError(f"{folder} holds a {name} from elsewhere: give --out a new folder")
         manifest = {
             "format": FORMAT,
             "version": VERSION,

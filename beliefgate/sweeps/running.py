@@ -44,7 +44,7 @@ def sweep(
         raise InputError(f"workers must be from 1 to {most} on this machine, not {workers}")
     plan = make_plan(scenario, values)
     if plan.scenario.sweep.report is not None:
-        chapters.check(plan.scenario.sweep.report)
+        chapters.check(plan.scenario.sweep.report, plan.scenario.mission)
     files, text = plan.check(), json.dumps(plan.scenario.given())
     with contextlib.ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(cluster.connected(scheduler))

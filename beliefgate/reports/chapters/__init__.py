@@ -12,12 +12,15 @@ from types import ModuleType
 from netem.inputs import InputError
 
 
-def check(name: str) -> None:
+def check(name: str, mission: str) -> None:
+    """Every chapter but the survey's own needs the figures of a search."""
     known = [module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__)]
-    if name not in known:
-        raise InputError(f"sweep.report: {name[:60]!r} is unknown: use {', '.join(known)}")
+    fitting = [each for each in known if (each == "survey") == (mission == "survey")]
+    if name not in fitting:
+        raise InputError(
+            f"sweep.report: {name[:60]!r} is no chapter for a {mission}: use {', '.join(fitting)}"
+        )
 
 
 def find(name: str) -> ModuleType:
-    check(name)
     return importlib.import_module(f"{__name__}.{name.replace('-', '_')}")

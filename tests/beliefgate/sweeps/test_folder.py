@@ -75,3 +75,18 @@ def test_what_is_not_a_sweep_is_named(bench):
         (out / "sweep.json").write_text(content)
         with pytest.raises(InputError, match=cause):
             beliefgate.load_sweep(out)
+
+
+def test_a_folder_takes_a_new_chapter(bench):
+    for chapter in ("paper", "paper-methods"):
+        with claim({"sweep.report": chapter}):
+            assert beliefgate.load_sweep("out").scenario.sweep.report == chapter
+
+
+@pytest.mark.parametrize(
+    ("mission", "chapter"), [("search", "survey"), ("survey", "paper"), ("survey", "paper-survey")]
+)
+def test_a_chapter_must_fit_the_mission(tmp_path, mission, chapter):
+    with pytest.raises(InputError, match=f"no chapter for a {mission}"):
+        beliefgate.sweep({"mission": mission, "sweep.report": chapter}, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
