@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
+from matplotlib.ticker import Formatter, NullLocator, PercentFormatter
 
 from beliefgate.intervals import Estimate
 from beliefgate.reports.metrics import Metric
 from beliefgate.reports.page import Picture
-from beliefgate.reports.study import Level, Study
-from beliefgate.sweeps.plan import label
+from beliefgate.reports.study import Level, Study, shown
 from beliefgate.tables import byte_size
 
 STYLE: dict[Any, Any] = {
@@ -64,7 +63,7 @@ def finish(plots: Sequence[Axes], caption: str, legend_title: str | None = None)
 
 def short(level: Level) -> str:
     """A label that fits in a plot, and that Matplotlib does not take for a hidden one."""
-    text = f"{level:.4g}" if isinstance(level, float) else label(level) or '""'
+    text = f"{level:.4g}" if isinstance(level, float) else shown(level) or '""'
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     return " " * text.startswith("_") + (text if len(text) <= 36 else f"{text[:14]}…{text[-21:]}")
 
@@ -81,6 +80,19 @@ def spread(estimates: Iterable[Estimate | None]) -> tuple[Any, Any]:
     return mean, np.maximum(0, np.nan_to_num([mean - low, high - mean]))
 
 
+class _ByteTicks(Formatter):
+    """To three figures, or in full where those would not tell the ticks apart."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return byte_size(x) if x >= 0 else ""
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        texts = super().format_ticks(values)
+        if len(set(texts) - {""}) == sum(map(bool, texts)):
+            return texts
+        return [text and f"{value:,.12g}B" for text, value in zip(texts, values, strict=True)]
+
+
 def scale_for(plot: Axes, metric: Metric, means: Iterable[float], side: str = "y") -> None:
     """Bytes go on a logarithmic scale, with a place for 0 if some team sent nothing."""
     axis, set_scale = getattr(plot, f"{side}axis"), getattr(plot, f"set_{side}scale")
@@ -93,7 +105,7 @@ def scale_for(plot: Axes, metric: Metric, means: Iterable[float], side: str = "y
             floor = 10 ** math.floor(math.log10(min(positive)))
             set_scale("symlog", linthresh=floor)
             getattr(plot, f"set_{side}lim")(0.7 * floor if min(known) > 0 else -0.3 * floor, 2.5 * max(known))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: byte_size(value) if value >= 0 else ""))
+        axis.set_major_formatter(_ByteTicks())
 
 
 def lay_along(plot: Axes, key: str, levels: Sequence[Level]) -> dict[Level, float]:

@@ -6,7 +6,7 @@ from beliefgate.intervals import holm
 from beliefgate.reports import plots
 from beliefgate.reports.metrics import Metric
 from beliefgate.reports.page import Caution, Cell, Part, Section, Table
-from beliefgate.reports.study import Study
+from beliefgate.reports.study import Study, shown
 from beliefgate.scenario import flatten
 from beliefgate.sweeps.plan import label
 
@@ -59,7 +59,7 @@ def means(study: Study) -> Section:
     rows: list[list[Cell]] = [["all", *_figures(study)]]
     if key:
         rows = [
-            [label(level), *_figures(study.where({key: level}))] for level in study.levels[key][:_MAX_ROWS]
+            [shown(level), *_figures(study.where({key: level}))] for level in study.levels[key][:_MAX_ROWS]
         ]
     meanings = Table(
         ["Figure", "Meaning"], [[metric.title, metric.meaning] for metric in study.metrics], prose=True
@@ -91,9 +91,9 @@ def tests(study: Study) -> Iterator[Section]:
         "Each row minus the baseline, over pairs of trials that differ in nothing else. Paired t-tests, with Holm's "
         "correction down each column; * marks p < 0.05. The intervals are not corrected."
     )
-    rows = list(zip(map(label, levels), *columns, strict=True))
+    rows = list(zip(map(shown, levels), *columns, strict=True))
     table = Table([key, *(metric.title for metric in metrics)], rows, caption)
-    yield Section(f"Tests against {key} = {label(study.baseline)}", [table])
+    yield Section(f"Tests against {key} = {shown(study.baseline)}", [table])
 
 
 def by_axis(study: Study, key: str) -> Section:
@@ -104,7 +104,7 @@ def by_axis(study: Study, key: str) -> Section:
     parts: list[Part] = [plots.finish(drawn, f"Means by {key}. Other axes are pooled.", other)]
     if other and len(series) * len(study.levels[key]) * len(study.metrics) <= _MAX_TABLE_CELLS:
         rows = [
-            [label(level), name, *_figures(part.where({key: level}))]
+            [shown(level), name, *_figures(part.where({key: level}))]
             for level in study.levels[key]
             for name, part in series.items()
         ]

@@ -4,7 +4,9 @@ The trials of one repeat share seeds, so they are not independent; whole repeats
 therefore adds up each repeat's trials first, and applies Student's t to those sums.
 """
 
+import contextlib
 import copy
+import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ import polars as pl
 from beliefgate.intervals import Estimate, linearised, mean_interval, p_value, saving_interval, share_interval
 from beliefgate.reports import chapters
 from beliefgate.reports.metrics import RADIO_BYTES, Metric
+from beliefgate.scenario import flatten
 from beliefgate.scenario_file import parse_settings
 from beliefgate.sweeps.folder import Sweep
 from beliefgate.sweeps.plan import label
@@ -33,6 +36,19 @@ class Difference(NamedTuple):
 
 def _levels(values: list[Any]) -> list[Level]:
     return values if all(type(value) in (int, float) for value in values) else list(map(label, values))
+
+
+def shown(level: Level) -> str:
+    """For a reader: a table, or a list of tables, is its keys and values rather than JSON."""
+    text = label(level)
+    if text.startswith(('{"', '[{"')):
+        with contextlib.suppress(ValueError, AttributeError):
+            tables = json.loads(text if text[0] == "[" else f"[{text}]")
+            return "; ".join(
+                ", ".join(f"{key}: {label(value)}" for key, value in flatten(table).items())
+                for table in tables
+            )
+    return text
 
 
 class Study:
@@ -160,7 +176,7 @@ def study_text(study: Study) -> str:
     """The means, for a terminal."""
     key = study.compared
     parts = (
-        {label(level): study.where({key: level}) for level in study.levels[key][:_MAX_TEXT_ROWS]}
+        {shown(level): study.where({key: level}) for level in study.levels[key][:_MAX_TEXT_ROWS]}
         if key
         else {}
     )

@@ -9,6 +9,7 @@ import pytest
 import beliefgate
 from beliefgate import InputError
 from beliefgate.reports import chapters, plots
+from beliefgate.reports.metrics import RADIO_BYTES
 from beliefgate.reports.page import Caution, Picture, Table
 from beliefgate.reports.search_paper import reading
 from beliefgate.reports.study import Study
@@ -68,6 +69,25 @@ def test_the_commands_on_a_sweep_of_one_trial(cli, tmp_path):
     ):
         with pytest.raises(InputError, match=cause):
             beliefgate.report(tmp_path / "out", tmp_path / out)
+
+
+def test_a_table_on_an_axis_is_shown_as_its_keys(sweep_of):
+    worlds = [{"size": 6}, {"size": 7, "target": "random"}]
+    page = Page(beliefgate.report(sweep_of({"sweep": {"trials": 1, "axes": {"world": worlds}}})))
+    assert {"Tests against world = size: 6", "size: 7, target: random"} <= set(page.texts)
+    for texts in page.plotted_texts():
+        assert "size: 6" in texts
+        assert not any('{"' in text for text in texts)
+
+
+@pytest.mark.parametrize(("means", "tick"), [([4998, 5002], "5,000B"), ([4000, 6000], "5kB")])
+def test_byte_ticks_differ(means, tick):
+    (plot,) = plots.panels(1)
+    plot.plot(means)
+    plots.scale_for(plot, RADIO_BYTES, means)
+    ticks = [text.get_text() for text in plot.get_yticklabels()]
+    assert tick in ticks
+    assert len(set(ticks)) == len(ticks)
 
 
 def chapter_of(sweep, first=None):
