@@ -94,15 +94,27 @@ def _fold(distance: Array) -> Array:
     return np.asarray(1 - np.abs(distance % 2 - 1))
 
 
+def _round(corners: list[tuple[float, float]]) -> Callable[[Array], tuple[Array, Array]]:
+    """Goes round a polygon at an even pace."""
+    points = np.array([*corners, corners[0]])
+    reached = np.cumsum([0, *np.hypot(*np.diff(points, axis=0).T)])
+    return lambda far: (
+        np.interp(far % reached[-1], reached, points[:, 0]),
+        np.interp(far % reached[-1], reached, points[:, 1]),
+    )
+
+
+def _polar(radii: Array, angles: Array) -> list[tuple[float, float]]:
+    return list(zip(0.5 + radii * np.sin(angles), 0.5 + radii * np.cos(angles), strict=True))
+
+
+_TURN = np.linspace(0, 2 * np.pi, 400, endpoint=False)
 # Each takes the distance travelled, in grid sides, and gives the row and column as shares of a side.
-SHAPES: dict[str, Callable[[Array], tuple[Array, Array]]] = {
-    "circle": lambda far: (0.5 + 0.35 * np.sin(far / 0.35), 0.5 + 0.35 * np.cos(far / 0.35)),
-    "figure of eight": lambda far: (0.5 + 0.2 * np.sin(far / 0.25), 0.5 + 0.4 * np.sin(far / 0.5)),
-    "billiard": lambda far: (_fold(0.6 * far), _fold(far)),
-    "lawnmower": lambda far: (
-        0.1 + 0.8 * _fold((far // 1 + np.clip((far % 1 - 0.8) / 0.2, 0, 1)) / 4),
-        0.1 + 0.8 * _fold(far // 1 + np.minimum(far % 1 / 0.8, 1)),
-    ),
+SHAPES = {
+    "spiral": _round(_polar(0.05 + 0.4 * _fold(_TURN / np.pi), 5 * _TURN)),
+    "clover": _round(_polar(0.3 + 0.15 * np.cos(3 * _TURN), _TURN)),
+    "star": _round(_polar(np.full(5, 0.45), np.arange(5) * 0.8 * np.pi)),
+    "dog-leg": _round([(0.1, 0.15), (0.1, 0.8), (0.55, 0.55), (0.9, 0.9), (0.85, 0.2), (0.5, 0.3)]),
 }
 # Each gives the speed at each step, in cells.
 PACES: dict[str, Callable[[Array], Array]] = {
@@ -133,7 +145,11 @@ def radio() -> None:
     worlds: list[Values] = [{}] * 30
     dense = column(play(worlds, {"search.policy": "arith"}), "radio_bytes")
     print(f"| arith | {dense.sum():,.0f} |")
-    for name, settings in (("eg-tdp, delta", EG_TDP | {"search.codec": "delta"}), ("evidence", EVIDENCE)):
+    for name, settings in (
+        ("arith, zlib", {"search.policy": "arith", "search.codec": "zlib"}),
+        ("eg-tdp, delta", EG_TDP | {"search.codec": "delta"}),
+        ("evidence", EVIDENCE),
+    ):
         runs = play(worlds, settings)
         spent = column(runs, "radio_bytes")
         fewer = Estimate(*(1 / (1 - saving) for saving in saving_interval(spent, dense)))

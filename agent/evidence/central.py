@@ -12,7 +12,8 @@ from agent.core import HIT, NO_LOOK
 from agent.evidence.logbook import offset
 from agent.evidence.motion import hop_chances
 from agent.evidence.posterior import likelihood_ratio, prior_of
-from agent.evidence.settings import SWITCH_STEPS, Hypothesis, Motion, hypotheses, jump_chance
+from agent.evidence.settings import Hypothesis, Motion, hypotheses, jump_chance
+from agent.evidence.switching import SWITCH_STEPS
 from agent.grid import Grid
 from agent.search.sensor import Sensor
 

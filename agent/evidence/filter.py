@@ -13,7 +13,7 @@ import numpy as np
 
 from agent.arrays import Floats
 from agent.evidence.motion import Integers, Model
-from agent.evidence.settings import SWITCH_STEPS
+from agent.evidence.switching import SWITCH_STEPS
 from agent.jit import inline_kernel, kernel, summing_kernel
 
 _CHUNK_CELLS = 256  # so much of every layer fits in the processor's nearest caches

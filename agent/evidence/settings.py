@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, TypeAdapter, model_validator
 
+from agent.evidence.switching import SWITCH_STEPS
 from netem.inputs import InputError, Settings
 
-SWITCH_STEPS = 16  # a target changes its hypothesis only at multiples of this step
 MAX_HYPOTHESES = 32
 MAX_WEIGHTS = 100_000_000  # agents × headings × cells
 MAX_GENERAL_CELLS = 100_000  # above this the quick drifts, which are half the work, are left out
@@ -70,10 +70,22 @@ LEAN = (
 )
 GENERAL = (
     *LEAN,
-    # Drifting quickly: unsteadily, and then steadily with two ways to meet a wall.
-    Hypothesis(n=0.4, e=0.4, s=0.08, w=0.08, headings=4, wall="dodge", weight=0.09, entry=0.002, leave=3e-4),
+    # Drifting quickly: unsteadily, and in a line.
+    Hypothesis(
+        n=0.5,
+        ne=0.15,
+        nw=0.15,
+        e=0.04,
+        w=0.04,
+        se=0.04,
+        sw=0.04,
+        s=0.04,
+        headings=8,
+        wall="dodge",
+        weight=0.1,
+        leave=5e-4,
+    ),
     Hypothesis(n=1, headings=8, wall="turn", weight=0.04, leave=2e-3, turn=2e-3),
-    Hypothesis(n=1, headings=4, wall="rebound", weight=0.025, entry=0.0005, leave=3e-4),
 )
 
 _DECLARED = TypeAdapter(tuple[Hypothesis, ...])
