@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from agent.arrays import Floats
 from agent.evidence.logbook import offset
-from agent.evidence.settings import SWITCH_STEPS, Hypothesis, Motion, hypotheses, jump_chance
+from agent.evidence.settings import Hypothesis, Motion, hypotheses, jump_chance
+from agent.evidence.switching import SWITCH_STEPS
 from agent.grid import STAY, Grid
 
 Integers = NDArray[np.int64]
