@@ -109,7 +109,7 @@ _COLUMNS: tuple[tuple[str, tuple[str, str], Callable[[float], str]], ...] = (
 _LEGEND = """\
 Under each mean is its 95% interval.
 quality      mean belief on the target's cell; 1 is best
-surprise     mean -log2 of that belief; lower is better, and overconfidence costs
+surprise     mean -log2 of that belief; lower is better; overconfidence costs
 found, find  share of runs in which an agent saw the target, and at which step
 know         step at which every agent is half sure of it; never counts as {steps:,}
 radio        bytes sent on the air: in the whole run, and before the find
