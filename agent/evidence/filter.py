@@ -201,12 +201,10 @@ def _land(model: Model, layers: Layers, layer: int) -> None:
     flows, rules = model.flows, model.layers[layer]
     for row in range(rules["flows"][0], rules["flows"][1]):
         cells, lifted = model.rim[flows[row, 0] :], layers.lifted[flows[row, 2] :]
-        weights, chance = (
-            layers.weights[layers.origins[flows[row, 3]] + flows[row, 4] :],
-            model.flow_chances[row],
-        )
+        # Added to each cell and not made a slice's start, since alone it can be negative, and would then wrap.
+        shift, chance = layers.origins[flows[row, 3]] + flows[row, 4], model.flow_chances[row]
         for index in range(flows[row, 1]):
-            weights[cells[index]] += chance * lifted[index]
+            layers.weights[shift + cells[index]] += chance * lifted[index]
 
 
 @kernel

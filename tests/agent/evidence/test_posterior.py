@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from agent.core import HIT, MISS, NO_LOOK
@@ -34,6 +34,7 @@ class Holder:
 
 
 @settings(max_examples=20)
+@example(seed=1275, shape=(2, 2), wall_share=0, motion=DECLARED, rates=(0.1, 0.2))  # slides to the very edge
 @given(
     seed=st.integers(0, 2**32),
     shape=st.sampled_from([(1, 7), (6, 1), (2, 2), (5, 9), (18, 17)]),
