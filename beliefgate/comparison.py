@@ -20,7 +20,7 @@ from beliefgate.scenario_file import ScenarioLike, load_scenario, parse_settings
 from deploy.local import LocalCrew
 from netem.inputs import InputError
 
-DEFAULT_SEEDS = 6
+DEFAULT_SEEDS = 5
 MAX_SEEDS = 10_000
 _MAX_TEAMS_AT_ONCE = 4
 _SHARED_KEYS = {"seed", "world.target", "mission", "platform"}

@@ -15,7 +15,7 @@ def compare(
         list[str] | None,
         typer.Option("--policy", metavar="NAME[,KEY=VALUE]...", help="A row, instead of the standard ones."),
     ] = None,
-    seeds: Annotated[int, typer.Option(help="Runs for each row and target.")] = 6,
+    seeds: Annotated[int, typer.Option(help="Runs for each row and target.")] = 5,
     targets: Annotated[
         list[str] | None, typer.Option("--target", metavar="NAME", help="A target; several are pooled.")
     ] = None,
