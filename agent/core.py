@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent.arrays import Array, Bytes, Cells
+from agent.sketch import Sketch, sketch
 from netem.medium import NEVER
 from netem.settings import RadioProfile
 
@@ -97,6 +98,10 @@ class Core(ABC):
     @abstractmethod
     def view(self) -> Array:
         """What the agent holds, with one value for each cell. It goes into the digest."""
+
+    def sketch(self, block: int) -> Sketch:
+        """A small picture of `view`, with that many cells to a pixel's side."""
+        return sketch(self.view().reshape(-1, self.seat.cols), block)
 
     @abstractmethod
     def snapshot(self) -> dict[str, Any]:

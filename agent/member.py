@@ -14,7 +14,6 @@ from agent.grid import make_grid
 from agent.journal import Journal
 from agent.platform import PlatformBody
 from agent.plugins import load
-from agent.sketch import sketch
 from broker.hub import Hub
 from broker.turns import Inbox, Reply, Signal
 from netem.medium import NEVER
@@ -87,6 +86,7 @@ class Member:
         """Tells the launcher what happened. That changes nothing about the run, unless it says `rejoin`.
 
         The trail covers the steps in (`since`, `until`]. Events are kept until `seen` says that they arrived.
+        A question for a `sketch` gets that alone.
         """
         core = self.core
         if question.get("rejoin"):
@@ -94,13 +94,15 @@ class Member:
         self._signal(now_us, signals)
         if self.journal is not None:
             self.journal.write()
+        if "sketch" in question:
+            return {"sketch": core.sketch(question["sketch"])}
         seen = question["seen"] if question.get("life") == self._life else 0
         if seen > self._reported_events:
             del core.events[: seen - self._reported_events]
             self._reported_events = seen
         since = question.get("since", 0)
         until = max(since, min(question.get("until", 0), max(self.due_step, core.step)))
-        steps, block = slice(since + 1, until + 1), question.get("sketch")
+        steps = slice(since + 1, until + 1)
         return {
             "life": self._life,
             "until": until,
@@ -111,7 +113,6 @@ class Member:
             "events": list(core.events),
             "counts": {**core.counts, "handed_bytes": self._handed_bytes},
             "view": core.view() if question.get("view") else None,
-            "sketch": sketch(core.view().reshape(-1, core.seat.cols), block) if block else None,
         }
 
     def close(self) -> None:

@@ -11,7 +11,12 @@ import numpy as np
 from agent.arrays import Array, Bytes
 
 LEVELS_PER_BIT = 4
-_LEAST_BELIEF = 2.0**-40
+LEVELS_PER_NAT = LEVELS_PER_BIT / math.log(2)
+TOP_LEVEL = 255.5  # levels are rounded down
+LEAST_BELIEF = 2.0**-40
+
+Sketch = tuple[Bytes, float]
+"""The levels; and the belief's entropy in bits, or the number of cells that have a label."""
 
 
 def coarsen(cells: Array, factor: int, combine: np.ufunc) -> Array:
@@ -25,16 +30,15 @@ def coarsen(cells: Array, factor: int, combine: np.ufunc) -> Array:
     return np.ascontiguousarray(cells)
 
 
-def sketch(view: Array, block: int) -> tuple[Bytes, float]:
-    """The levels of a 2-D view; and the belief's entropy in bits, or the number of cells that have a label."""
+def sketch(view: Array, block: int) -> Sketch:
+    """Of a 2-D view."""
     if view.dtype.kind != "f":
         labels = np.add(view != 0, view > 0, dtype=np.uint8)
         return coarsen(labels, block, np.maximum), float(np.count_nonzero(view))
-    belief = view.astype(np.float32)
-    belief += _LEAST_BELIEF
+    belief = np.maximum(view, LEAST_BELIEF, dtype=np.float32)
     nats = np.log(belief)  # without AVX-512, NumPy runs `log` on vectors but not `log2`
     entropy_bits = -float(np.einsum("ij,ij", belief, nats)) / math.log(2)
     levels = coarsen(nats, block, np.maximum)
-    levels *= LEVELS_PER_BIT / math.log(2)
-    levels += 255.5
+    levels *= LEVELS_PER_NAT
+    levels += TOP_LEVEL
     return levels.astype(np.uint8), entropy_bits

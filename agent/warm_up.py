@@ -40,4 +40,5 @@ def warm_up(brief: Brief) -> None:
     members = build_members(tiny, range(2))
     play(Hub(link, 2, 0, _STEP_US), members, _STEPS * _STEP_US)
     members[0].answer(_STEPS * _STEP_US, (), {"until": _STEPS, "view": True})
+    members[0].core.sketch(1)
     _warmed.add(kind)

@@ -1,13 +1,12 @@
 """Frames: the whole team's sketches, taken now and then as a run goes."""
 
 import math
-import time
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from agent.arrays import Array, Bytes
-from agent.sketch import sketch
+from agent.sketch import Sketch, sketch
 
 if TYPE_CHECKING:
     from beliefgate.session import Session
@@ -16,11 +15,10 @@ _MAX_SIDE = 220
 _MAX_FRAME_CELLS = 1_000_000  # of the whole team
 # A search is decided early, so the gap between frames grows with the step, up to a share of the run.
 # A survey's labels keep coming until it ends, which is long before its last allowed step.
-_GAP_SHARE_OF_STEP = {"search": 1 / 10, "survey": 1 / 40}
+_GAP_SHARE_OF_STEP = {"search": 1 / 6, "survey": 1 / 40}
 _GAP_SHARE_OF_RUN = 1 / 40
 # A team that holds more cells than this is filmed less often, in proportion and up to a point.
 _CHEAP_CELLS, _MAX_SLOWING = 100_000, 8
-_WHOLE_VIEW_SECONDS = 5.0  # how often whole beliefs are fetched, for the record of a run that is interrupted
 
 
 class Frame(NamedTuple):
@@ -41,10 +39,11 @@ class Film:
         self.block = math.ceil(
             max(max(brief.shape) / _MAX_SIDE, math.sqrt(brief.agents * cells / _MAX_FRAME_CELLS))
         )
+        self._blank = np.zeros([-(-side // self.block) for side in brief.shape], np.uint8)
         self._open_cells = int(brief.files["free"].sum()) if "free" in brief.files else cells
         self._slowing = min(max(brief.agents * cells / _CHEAP_CELLS, 1), _MAX_SLOWING)
         self._kept = 0
-        self._viewed_at = -math.inf
+        self._sketches: list[Sketch | None] = [None] * brief.agents
         self._due_step = session.extra_watch_step = 1
         session.watchers.append(self._watch)
 
@@ -56,25 +55,25 @@ class Film:
 
     def take(self) -> None:
         """Asks the agents. One that is away keeps its last sketch."""
-        now = time.monotonic()
-        if view := now - self._viewed_at > _WHOLE_VIEW_SECONDS:
-            self._viewed_at = now
-        self._add(self._session.collect(view, self.block).sketches)
+        questions = {agent: {"sketch": self.block} for agent in self._session.health.live()}
+        for agent, answer in self._session.team.ask(questions).items():
+            self._sketches[agent] = answer["sketch"]
+        self._add(self._sketches)
 
     def conclude(self) -> None:
         """The last frame of a finished run, from the views that it ended with."""
         views, shape = self._session.history.views, self._brief.shape
         self._add([None if view is None else sketch(view.reshape(shape), self.block) for view in views])
 
-    def _add(self, sketches: list[tuple[Bytes, float] | None]) -> None:
+    def _doubt(self, measure: float) -> float:
+        if self._brief.mission == "search":
+            return measure / math.log2(self._open_cells)
+        return 1 - measure / self._open_cells
+
+    def _add(self, sketches: list[Sketch | None]) -> None:
         step, brief = max(self._session.step, 1), self._brief
-        levels = np.zeros((brief.agents, *(-(-side // self.block) for side in brief.shape)), np.uint8)
-        measures = np.full(brief.agents, np.nan, np.float32)
-        for agent, drawn in enumerate(sketches):
-            if drawn is not None:
-                levels[agent], measures[agent] = drawn
-        is_search = brief.mission == "search"
-        doubt = measures / math.log2(self._open_cells) if is_search else 1 - measures / self._open_cells
+        levels = np.array([drawn[0] if drawn else self._blank for drawn in sketches])
+        doubt = np.array([self._doubt(drawn[1]) if drawn else np.nan for drawn in sketches], np.float32)
         again = bool(self.frames) and self.frames[-1].step == step
         self.frames[len(self.frames) - 1 if again else self._kept :] = [Frame(step, levels, doubt)]
         if step >= self._due_step:

@@ -19,7 +19,6 @@ class History:
     events: for each agent, its (kind, step, ...) in order.
     incidents: the faults, scheduled or not, as dicts with "at" and "do".
     views: each agent's latest belief or labels, with one value for each cell.
-    sketches: each agent's latest `agent.sketch`, if any has been asked for.
     packets: the rows of `broker.packet_log`, if they are being kept.
     """
 
@@ -29,7 +28,6 @@ class History:
         self.events: list[list[Any]] = [[] for _ in range(agents)]
         self.incidents: list[dict[str, Any]] = []
         self.views: list[Array | None] = [None] * agents
-        self.sketches: list[tuple[Array, float] | None] = [None] * agents
         self.cells = [AWAY] * agents
         self.packets: list[Any] = []
         self.ledger = Ledger(agents)
@@ -40,11 +38,11 @@ class History:
         self._seen_events: dict[tuple[int, str], int] = {}
         self._counts: dict[tuple[int, str], dict[str, int]] = {}
 
-    def question(self, agent: int, until: int, view: bool, sketch: int) -> dict[str, Any]:
+    def question(self, agent: int, until: int, view: bool) -> dict[str, Any]:
         life = self._lives[agent]
         seen = self._seen_events.get((agent, life), 0)
         since = self._settled_steps[agent]
-        return {"since": since, "until": until, "life": life, "seen": seen, "view": view, "sketch": sketch}
+        return {"since": since, "until": until, "life": life, "seen": seen, "view": view}
 
     def add(self, agent: int, report: dict[str, Any], final: bool) -> None:
         """Unless the agent stops here, its last step is asked for again: a window's close may yet bring a merge."""
@@ -55,17 +53,14 @@ class History:
             if name not in self.trail:
                 self.trail[name] = np.full(self._shape, _BLANKS[values.dtype.kind], values.dtype)
             self.trail[name][agent, steps] = values
-        self.reported_steps[agent], self._lives[agent] = (
-            max(self.reported_steps[agent], report["until"]),
-            life,
-        )
+        self.reported_steps[agent] = max(self.reported_steps[agent], report["until"])
+        self._lives[agent] = life
         first, events = report["first_event"], report["events"]
         self.events[agent] += events[max(0, self._seen_events.get((agent, life), 0) - first) :]
         self._seen_events[agent, life] = first + len(events)
         self._counts[agent, life], self.cells[agent] = report["counts"], report["cell"]
         if report["view"] is not None:
             self.views[agent] = report["view"]
-        self.sketches[agent] = report["sketch"] or self.sketches[agent]
 
     def add_state(self, state: dict[str, Any]) -> None:
         self.ledger = Ledger.from_state(state["ledger"])

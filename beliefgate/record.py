@@ -1,6 +1,8 @@
 """The run record that `--out` keeps, and that the viewer and the exports read."""
 
 import json
+import math
+import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.lib import format as npy
 
 from agent.arrays import Array
 from beliefgate.film import Film, Frame
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
     from beliefgate.session import Session
 
 FORMAT = 1
+# An interrupted run can ask its agents nothing more, so the paths and the whole beliefs are fetched as it goes.
+_PATH_SECONDS, _BELIEF_SECONDS = 0.1, 5.0
 
 
 @dataclass(frozen=True)
@@ -75,14 +80,23 @@ class Record:
         }
         arrays |= {f"view_{agent}": view for agent, view in enumerate(self.views) if view is not None}
         arrays |= {f"file_{name}": content for name, content in self.files.items()}
-        columns = zip(Frame._fields, zip(*self.frames, strict=True), strict=True)
-        arrays |= {f"frame_{name}": np.array(column) for name, column in columns}
+        arrays["frame_step"] = np.array([frame.step for frame in self.frames])
+        arrays["frame_doubt"] = np.array([frame.doubt for frame in self.frames])
         np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+        _append_stack(folder / "arrays.npz", "frame_levels", [frame.levels for frame in self.frames])
         (folder / "events.json").write_text(json.dumps({"agents": self.events, "faults": self.incidents}))
         (folder / "packets.json").write_text(json.dumps(self.packets))
         head = {"format": FORMAT, "version": VERSION, "shape": self.shape, "block": self.block}
         body = {"scenario": self.scenario, "summary": self.summary}
         (folder / "run.json").write_text(json.dumps(head | body, indent=1) + "\n")
+
+
+def _append_stack(npz: Path, name: str, layers: list[Array]) -> None:
+    """Adds `np.stack(layers)` to an archive, without the two copies of it that `np.savez` would take."""
+    header = npy.header_data_from_array_1_0(layers[0]) | {"shape": (len(layers), *layers[0].shape)}
+    with zipfile.ZipFile(npz, "a") as archive, archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+        npy.write_array_header_1_0(file, header)
+        file.writelines(layer.data for layer in layers)
 
 
 class Recorder:
@@ -100,9 +114,21 @@ class Recorder:
     def attach(self, session: "Session") -> None:
         self._film = Film(session)
         self._record = Record.of(session, self._film)
+        self._paths_at = self._beliefs_at = -math.inf
+        session.watchers.append(self._watch)
+
+    def _watch(self, session: "Session") -> None:
+        if (now := time.monotonic()) - self._paths_at > _PATH_SECONDS:
+            if view := now - self._beliefs_at > _BELIEF_SECONDS:
+                self._beliefs_at = now
+            session.collect(view)
+            self._paths_at = time.monotonic()
 
     def write(self, result: "Result") -> None:
-        if "interrupted" not in result or not self._film.frames:
+        frames = self._film.frames
+        if "interrupted" in result and frames:
+            frames[1:] = [frame for frame in frames[1:] if frame.step <= result.steps]
+        else:
             self._film.conclude()
         self._record.summary.update(result.summary)
         self._record.write(self._folder)

@@ -324,22 +324,15 @@ class Session:
 
     # Inspection, which changes nothing about the run.
 
-    def collect(self, view: bool = False, sketch: int = 0) -> History:
-        """Brings `history` up to now: whole steps, events and the ledger; and the beliefs, if `view`.
-
-        A `sketch` above 0 also fetches small pictures of them, with that many cells to a pixel's side.
-        """
+    def collect(self, view: bool = False) -> History:
+        """Brings `history` up to now: whole steps, events and the ledger; and the beliefs, if `view`."""
         if self._result is None and not self._closed:
-            self._collect(
-                (self.team.now_us + 1) // self.scenario.step_us, self.health.live(), view, sketch=sketch
-            )
+            self._collect((self.team.now_us + 1) // self.scenario.step_us, self.health.live(), view)
         return self.history
 
-    def _collect(
-        self, until: int, agents: list[int], view: bool, final: bool = False, sketch: int = 0
-    ) -> None:
+    def _collect(self, until: int, agents: list[int], view: bool, final: bool = False) -> None:
         history, self._collected_us = self.history, self.team.now_us
-        questions = {agent: history.question(agent, until, view, sketch) for agent in agents}
+        questions = {agent: history.question(agent, until, view) for agent in agents}
         for agent, report in self.team.ask(questions).items():
             history.add(agent, report, final)
         history.add_state(self.team.state())

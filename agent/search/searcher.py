@@ -1,20 +1,22 @@
 """A searching agent that keeps to itself. The policies that talk build on it."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from agent.arrays import Floats
+from agent.arrays import Bytes, Floats
 from agent.core import HIT, NO_LOOK, Core, Seat
 from agent.direct import direct
 from agent.grid import Grid
-from agent.jit import inline_kernel
-from agent.search.belief import Belief, make_belief, probability, total_weight, update
+from agent.jit import inline_kernel, kernel
+from agent.search.belief import Belief, clamped, entropy, make_belief, probability, total_weight, update
 from agent.search.planner import AIM, ENTROPY, Mind, choose, make_window
 from agent.search.policies import Policy
 from agent.search.route import make_route
 from agent.search.sensor import Sensor
 from agent.search.settings import SearchSettings
+from agent.sketch import LEAST_BELIEF, LEVELS_PER_NAT, TOP_LEVEL, Sketch, coarsen
 from netem.inputs import InputError
 
 
@@ -42,6 +44,17 @@ class SearchCore(Core):
 def learn(belief: Belief, sensor: Sensor, cell: int, look: int) -> None:
     if look != NO_LOOK:
         update(belief, cell, sensor.hit_log_ratio if look == HIT else sensor.miss_log_ratio)
+
+
+@direct
+@kernel
+def _draw(belief: Belief, levels: Bytes) -> float:
+    """`agent.sketch.sketch` from the log weights and the running sums, so with no logarithm for each cell."""
+    log_total, least = math.log(total_weight(belief)), math.log(LEAST_BELIEF)
+    for cell in range(levels.size):
+        nats = max(clamped(belief.log_weight[cell]) - log_total, least)
+        levels[cell] = np.int32(TOP_LEVEL + LEVELS_PER_NAT * nats)
+    return entropy(belief) / math.log(2)
 
 
 _choose, _learn, _probability = direct(choose), direct(learn), direct(probability)
@@ -90,6 +103,11 @@ class Searcher(SearchCore):
 
     def view(self) -> Floats:
         return self.mind.belief.weight / total_weight(self.mind.belief)
+
+    def sketch(self, block: int) -> Sketch:
+        levels = np.empty(self.mind.belief.weight.size, np.uint8)
+        entropy_bits = _draw(self.mind.belief, levels)
+        return coarsen(levels.reshape(-1, self.seat.cols), block, np.maximum), entropy_bits
 
     def snapshot(self) -> dict[str, Any]:
         return {"log_weight": self.mind.belief.log_weight}

@@ -47,6 +47,7 @@ class _Server:
     def _watch(self, session: Session) -> None:
         """In the session's thread. With no page open, only the film's own frames are taken."""
         if self._pages and time.monotonic() - self._looked_at >= _REFRESH_SECONDS:
+            session.collect()
             self._film.take()
             self._looked_at = time.monotonic()
             reported = [session.history.reported_steps[agent] for agent in session.health.live()]

@@ -1,12 +1,14 @@
 import contextlib
 import json
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import beliefgate
+from agent.sketch import sketch
 from beliefgate.record import open_record
 from beliefgate.running import Interrupted, conduct
 from beliefgate.viewer.page import replay
@@ -33,22 +35,27 @@ def test_a_record_changes_nothing_and_holds_the_run(tmp_path, policy, in_process
         assert [incident["do"] for incident in record.incidents] == ["kill", "restart"]
 
 
-def test_a_frame_shows_the_beliefs_of_its_step(tmp_path):
-    beliefgate.run(ROUGH, in_process=True, out=tmp_path)
-    with open_record(tmp_path) as record, beliefgate.Session(ROUGH, in_process=True) as session:
+@pytest.mark.parametrize("values", [{}, {"search.policy": "evidence"}, {"world.size": [3, 500]}])
+def test_a_frame_shows_the_beliefs_of_its_step(tmp_path, values):
+    scenario = beliefgate.load_scenario(ROUGH, values)
+    beliefgate.run(scenario, in_process=True, out=tmp_path)
+    with open_record(tmp_path) as record, beliefgate.Session(scenario, in_process=True) as session:
         steps = [frame.step for frame in record.frames]
         assert steps == sorted(set(steps)) and (steps[0], steps[-1]) == (1, 120)
         for frame in record.frames[:-1]:
             session.advance_to(frame.step)
             belief = session.agent(2).belief
-            assert frame.levels[2].flat[belief.argmax()] == frame.levels[2].max()
-            assert frame.doubt[2] == pytest.approx(-(belief * np.log2(belief)).sum() / 8, abs=1e-4)
+            assert np.allclose(frame.levels[2], sketch(belief, record.block)[0], rtol=0, atol=1)
+            ratio = -(belief * np.log(belief)).sum() / np.log(belief.size)
+            assert frame.doubt[2] == pytest.approx(ratio, abs=1e-4)
 
 
 def test_an_interrupted_run_leaves_a_record_of_its_first_part(tmp_path):
     def interrupt_late(session):
         def watch(_):
-            if session.step >= 60:
+            if session.step == 50:
+                time.sleep(0.2)  # so that the paths are due to be fetched
+            if session.step >= 80:
                 raise KeyboardInterrupt
 
         session.watchers.append(watch)
@@ -57,8 +64,9 @@ def test_an_interrupted_run_leaves_a_record_of_its_first_part(tmp_path):
     with pytest.raises(Interrupted):
         conduct(ROUGH, in_process=True, out=tmp_path / "run", attachments=[interrupt_late])
     with open_record(tmp_path / "run") as record:
-        assert record.summary["interrupted"] and 60 <= record.summary["steps"] < 70
-        assert record.frames[-1].step == record.summary["steps"]
+        assert record.summary["interrupted"] and 50 < record.summary["steps"] <= 80
+        assert 40 < record.frames[-1].step <= record.summary["steps"]
+        assert (record.trail["cell"][0, 1:] >= 0).all()
         assert "<html" in replay(record, "part")
 
 
