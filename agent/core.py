@@ -59,6 +59,7 @@ class Core(ABC):
         self.deadline_us = NEVER
         self.done = False  # a run ends early once every live agent is done
         self.unsaved = False  # set to have `snapshot` journalled before anything more is sent
+        self.notes: list[Any] | None = None  # a journal makes it a list, and keeps for good whatever is added
         self.events: list[tuple[Any, ...]] = []  # (kind, step, ...), for the run's record
         self.counts: Counter[str] = Counter()  # added up over the team, for the run's summary
 
@@ -90,6 +91,9 @@ class Core(ABC):
 
     def rejoin(self, now_us: int) -> None:  # noqa: B027 (most need nothing)
         """The agent joins a mission under way, after `restore` if it has a journal."""
+
+    def recall(self, note: Any) -> None:  # noqa: B027 (most take no notes)
+        """Gives a new core one of the `notes` of its earlier selves. They come in order, before `restore`."""
 
     @abstractmethod
     def choose(self, step: int) -> int:
