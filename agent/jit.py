@@ -2,7 +2,8 @@
 
 Numba's own cache misses a change in a function from another file, and raises where it cannot write. So each
 module's kernels go to a folder of the user's cache named by the source of that module and of every module of
-this package that it imports. Where that folder cannot be written, kernels are compiled at each start.
+this package that it imports, so every copy of one version shares it. Where that folder cannot be written, kernels
+are compiled at each start.
 """
 
 import functools
@@ -15,11 +16,20 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import UserProvidedCacheLocator
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from (agent[\w.]*) import", re.MULTILINE)
+_OPTIONS = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    # An option that is left unset is inherited from whichever caller is compiled first, and results would vary.
+    "fastmath": False,
+    "forceinline": False,
+}
 
 
 @functools.cache
@@ -28,7 +38,7 @@ def _fingerprint(source: Path) -> str:
     imported = (_ROOT / f"{name.replace('.', '/')}.py" for name in _IMPORT.findall(text))
     # Settings reach kernels as arguments only, so they need not invalidate them.
     parts = [_fingerprint(path) for path in imported if path.is_file() and path.stem != "settings"]
-    return hashlib.sha256("".join([text, *parts]).encode()).hexdigest()[:16]
+    return hashlib.sha256("".join([numba.__version__, text, *parts]).encode()).hexdigest()[:16]
 
 
 @functools.cache
@@ -43,42 +53,57 @@ def _cache_folder(module: str) -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def _compiler(**chosen: Any) -> Callable[[F], F]:
-    # An option that is left unset is inherited from whichever caller is compiled first, and results would vary.
-    options = {"fastmath": False, "forceinline": False, "_nrt": True} | chosen
+class Locator(UserProvidedCacheLocator):  # type: ignore[misc]
+    """Numba's own adds a subfolder that is named by where the source is installed."""
 
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return ""
+
+
+def _cached_njit(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """Numba takes the place of a cache from its global settings, which the user's own kernels need back."""
+    folder, config = _cache_folder(function.__module__), numba.config
+    users = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder), f"{__name__}.{Locator.__name__}"
+    try:
+        return numba.njit(cache=folder is not None, **options)(function)
+    finally:
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users
+
+
+def _widened(kind: Any) -> Any:
+    kind = numba.types.unliteral(kind)
+    return numba.int64 if isinstance(kind, numba.types.Integer) and kind.bitwidth < 64 else kind
+
+
+def _compiler(**chosen: Any) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        folder = _cache_folder(function.__module__)
-        users_folder = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(folder or "")
-        try:
-            return cast(F, numba.njit(cache=folder is not None, error_model="numpy", **options)(function))
-        finally:
-            numba.config.CACHE_DIR = users_folder
+        compiled = _cached_njit(function, _OPTIONS | chosen)
+        # One kernel passes another every whole number as an int64, or each constant and each int32 among
+        # its arguments would have the callee compiled once more.
+        template = compiled.get_call_template
+        compiled.get_call_template = lambda kinds, named: template(tuple(map(_widened, kinds)), named)
+        return cast(F, compiled)
 
     return decorate
 
 
 def kernel(function: F) -> F:
     """A kernel that allocates nothing. It counts no references, so tuples of arrays are free to pass."""
-    return _compiler(_nrt=False)(function)
+    return _compiler()(function)
 
 
 def inline_kernel(function: F) -> F:
     """A `kernel` that is small or hot enough to be compiled into its callers."""
-    return _compiler(_nrt=False, forceinline=True)(function)
+    return _compiler(forceinline=True)(function)
 
 
 def polynomial_kernel(function: F) -> F:
     """An `inline_kernel` whose multiplications and additions may be fused."""
-    return _compiler(_nrt=False, forceinline=True, fastmath={"contract"})(function)
+    return _compiler(forceinline=True, fastmath={"contract"})(function)
 
 
 def summing_kernel(function: F) -> F:
     """A `kernel` whose sums may be reordered and fused, so that its loops run on vectors."""
-    return _compiler(_nrt=False, fastmath={"reassoc", "contract", "nsz"})(function)
-
-
-def allocating_kernel(function: F) -> F:
-    """A kernel that makes arrays."""
-    return _compiler()(function)
+    return _compiler(fastmath={"reassoc", "contract", "nsz"})(function)

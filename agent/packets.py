@@ -5,7 +5,7 @@ from typing import Any
 from msgpack import Packer, unpackb
 from zlib_ng.zlib_ng import crc32  # the standard library's is three times slower
 
-__all__ = ["CRC_BYTES", "RESIDUE", "BadPacket", "crc32", "seal", "unseal"]
+__all__ = ["CRC_BYTES", "RESIDUE", "BadPacket", "crc32", "seal", "unseal", "with_crc"]
 
 CRC_BYTES = 4
 RESIDUE = 0x2144DF1C  # the CRC-32 of any data that is followed by its own CRC-32
@@ -19,9 +19,12 @@ class BadPacket(ValueError):
         super().__init__(cause)
 
 
-def seal(fields: tuple[object, ...]) -> bytes:
-    body: bytes = _pack(fields)
+def with_crc(body: bytes) -> bytes:
     return body + crc32(body).to_bytes(CRC_BYTES, "little")
+
+
+def seal(fields: tuple[object, ...]) -> bytes:
+    return with_crc(_pack(fields))
 
 
 def unseal(packet: bytes) -> tuple[Any, ...]:

@@ -17,10 +17,7 @@ from agent.search.logarithm import bits_of, log
 
 _LOG_CLAMP = 300.0
 _LEAST_WEIGHT, _GREATEST_WEIGHT = math.exp(-_LOG_CLAMP), math.exp(_LOG_CLAMP)
-_LEAST_REST, _GREATEST_REST = (
-    1e-60,
-    1e60,
-)  # far inside the clamps, which therefore never show in a probability
+_LEAST_REST, _GREATEST_REST = 1e-60, 1e60  # far inside the clamps, so those never show in a probability
 _MAX_CHURN = 1e6  # bounds the sums' relative error at 1e-10
 LEAST_PROBABILITY = 1e-270
 

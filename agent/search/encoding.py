@@ -12,6 +12,7 @@ from agent.arrays import Bytes, Cells, Floats
 from agent.jit import inline_kernel, kernel
 from agent.search.belief import Belief, total_weight
 from agent.search.logarithm import bits_of, float_of
+from agent.varints import get_varint, put_varint
 
 Codes = NDArray[np.uint32]
 
@@ -32,26 +33,6 @@ def decode_belief(codes: Codes, probabilities: Floats) -> None:
         probabilities[cell] = float_of(np.int64(codes[cell]) << 30)  # type: ignore[arg-type]
 
 
-@inline_kernel
-def _write_varint(value: int, data: Bytes, at: int) -> int:
-    while value >= 128:
-        data[at] = value & 127 | 128
-        value, at = value >> 7, at + 1
-    data[at] = value
-    return at + 1
-
-
-@inline_kernel
-def _read_varint(data: Bytes, at: int) -> tuple[int, int]:
-    """The value and the place after it. The value is -1 if the data ends or it takes over four bytes."""
-    value = 0
-    for length in range(min(4, data.size - at)):
-        value |= (data[at + length] & 127) << 7 * length
-        if data[at + length] < 128:
-            return value, at + length + 1
-    return -1, at
-
-
 @kernel
 def encode_counts(counts: Cells, data: Bytes, at: int) -> int:
     """Writes from `at` on. Returns where it ended."""
@@ -62,7 +43,7 @@ def encode_counts(counts: Cells, data: Bytes, at: int) -> int:
             any_count |= block[index]
         for index in range(block.size if any_count else 0):
             if block[index]:
-                at = _write_varint(block[index], data, _write_varint(start + index - last - 1, data, at))
+                at = put_varint(data, put_varint(data, at, start + index - last - 1), block[index])
                 last = start + index
     return at
 
@@ -73,8 +54,8 @@ def decode_counts(data: Bytes, counts: Cells) -> bool:
     counts[:] = 0
     cell, at = -1, 0
     while at < data.size:
-        gap, at = _read_varint(data, at)
-        count, at = _read_varint(data, at)
+        gap, at = get_varint(data, at, data.size)
+        count, at = get_varint(data, at, data.size)
         cell += gap + 1
         if gap < 0 or not 0 <= count <= _MAX_COUNT or cell >= counts.size:
             return False

@@ -17,9 +17,9 @@ from agent.search.belief import Belief, adopt, entropy, map_entropy
 from agent.search.codecs import CODECS
 from agent.search.contact import USUAL, Contact
 from agent.search.fusion import decay, fusion_rule
+from agent.search.joint_plan import plan_jointly
 from agent.search.planner import BLEND, DETECTION, ENTROPY
 from agent.search.policies import GATES, mean_gate
-from agent.search.route import plan_jointly
 from agent.search.searcher import Knowledge, Searcher, learn
 from agent.search.sensor import Sensor, trust_decay
 from netem.inputs import InputError
@@ -51,11 +51,8 @@ class _Desk(threading.local):
         """For (members, cells, whether visits count): the members' beliefs, their visits, and the merged map."""
         if shape != self._shape:
             members, size, has_visits = self._shape = shape
-            self._arrays = (
-                np.empty((members, size)),
-                np.empty((members, size * has_visits), np.int32),
-                np.empty(size),
-            )
+            visits = np.empty((members, size if has_visits else 0), np.int32)
+            self._arrays = np.empty((members, size)), visits, np.empty(size)
         return self._arrays
 
 

@@ -49,6 +49,12 @@ def make_window(horizon: int) -> Floats:
 
 
 @inline_kernel
+def _place(horizon: int, down: int, across: int) -> int:
+    """Where in the window the cell at this offset from the agent is."""
+    return (down + horizon) * (2 * horizon + 1) + across + horizon
+
+
+@inline_kernel
 def _fill_gains(mind: Mind, step: int, cell: int) -> None:
     grid, sensor, belief, aim = mind.grid, mind.sensor, mind.belief, mind.aim[0]
     horizon, objective, total = aim["horizon"], aim["objective"], total_weight(belief)
@@ -72,24 +78,24 @@ def _fill_gains(mind: Mind, step: int, cell: int) -> None:
             if objective == BLEND:  # Eq. 14
                 exploring = gain / math.log(belief.weight.size)
                 gain = trust * detection_chance(sensor, mind.anchor[there]) + (1 - trust) * exploring
-            mind.window[0, (down + horizon) * (2 * horizon + 1) + across + horizon] = gain
+            mind.window[0, _place(horizon, down, across)] = gain
 
 
 @inline_kernel
 def _sum_paths(mind: Mind, cell: int) -> int:
     """Turns gains into the best sum of a path that starts on each neighbour. Returns the window row that has them."""
     grid, window, horizon = mind.grid, mind.window, mind.aim[0]["horizon"]
-    side = 2 * horizon + 1
     row, col = divmod(cell, grid.cols)
     later = 0
     for reach in range(horizon - 1, 0, -1):
         sooner = 1 + reach % 2
         for down in range(max(-reach, -row), min(reach, grid.rows - 1 - row) + 1):
             for across in range(max(-reach, -col), min(reach, grid.cols - 1 - col) + 1):
-                place, best = (down + horizon) * side + across + horizon, -math.inf
+                place, best = _place(horizon, down, across), -math.inf
                 for move in range(9):
                     if allows(grid, cell + down * grid.cols + across, move):
-                        best = max(best, window[later, place + (move // 3 - 1) * side + move % 3 - 1])
+                        onward = _place(horizon, down + move // 3 - 1, across + move % 3 - 1)
+                        best = max(best, window[later, onward])
                 window[sooner, place] = window[0, place] + best
         later = sooner
     return later
@@ -107,9 +113,7 @@ def best_neighbour(mind: Mind, step: int, cell: int, key: int, taken: Cells) -> 
         for index in range(taken.size):
             free = free and taken[index] != there
         if free:
-            path_sum = mind.window[
-                sums, (move // 3 - 1 + horizon) * (2 * horizon + 1) + move % 3 - 1 + horizon
-            ]
+            path_sum = mind.window[sums, _place(horizon, move // 3 - 1, move % 3 - 1)]
             if path_sum > best_sum:
                 best, best_sum, ties = there, path_sum, 1
             elif path_sum == best_sum:

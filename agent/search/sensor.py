@@ -40,17 +40,16 @@ def i_step(false_positive: float, false_negative: float) -> float:
     if not (0 <= false_positive <= 1 and 0 <= false_negative <= 1):
         raise InputError("a sensor's rates must lie between 0 and 1")
     belief, weights = _nodes()
-    present, absent = [1 - false_negative, false_negative], [false_positive, 1 - false_positive]
+    present = np.array([1 - false_negative, false_negative])  # the chances of a hit and of a miss
+    absent = np.array([false_positive, 1 - false_positive])
 
     def entropy(if_present: np.ndarray, if_absent: np.ndarray) -> np.ndarray:
         chance = np.outer(if_present, belief) + np.outer(if_absent, 1 - belief)
         return np.asarray(-(chance * np.log2(np.maximum(chance, _LEAST_RATE))).sum(axis=0))
 
-    one, two = (
-        entropy(np.array(present), np.array(absent)),
-        (np.outer(present, present), np.outer(absent, absent)),
-    )
-    return max(0.0, float(weights @ (2 * one - entropy(*two))))
+    one_look = entropy(present, absent)
+    two_looks = entropy(np.outer(present, present), np.outer(absent, absent))
+    return max(0.0, float(weights @ (2 * one_look - two_looks)))
 
 
 def trust(blackout_steps: float, agents: int, false_positive: float, false_negative: float) -> float:

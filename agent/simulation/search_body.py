@@ -51,6 +51,7 @@ class SearchBody(Body):
         self, core: SearchCore, target: Cells, start: int, key: int, rates: tuple[float, float]
     ) -> None:
         self._core = core
+        self._searcher = core if isinstance(core, Searcher) else None
         self._truth = Truth(target, np.full(target.size, np.nan, np.float32), start, key, *rates)
 
     def _score(self) -> None:
@@ -59,9 +60,9 @@ class SearchBody(Body):
             self._truth.score[step] = self._core.probability(int(self._truth.target[step]))
 
     def take_steps(self, first: int, last: int) -> None:
-        core, truth = self._core, self._truth
-        if isinstance(core, Searcher) and core.compiled:
-            core.step, core.cell = last, _stretch(core.mind, core.log, truth, core.cell, first, last)
+        core, searcher, truth = self._core, self._searcher, self._truth
+        if searcher is not None and searcher.compiled:
+            core.step, core.cell = last, _stretch(searcher.mind, core.log, truth, core.cell, first, last)
             return
         for step in range(first, last + 1):
             if core.step == step - 1:

@@ -71,8 +71,9 @@ def _tour(grid: Grid, corners: Cells, distances: Cells, circuit: bool, path: Cel
             if allows(grid, cell, move):
                 there = moved(grid, cell, move)
                 by_path = np.int64(distances[goal, there]) << 44 if distances.size else 0
-                if by_path + _squared_distance(grid, there, corners[goal]) < least:
-                    best, least = move, int(by_path + _squared_distance(grid, there, corners[goal]))
+                remoteness = int(by_path + _squared_distance(grid, there, corners[goal]))
+                if remoteness < least:
+                    best, least = move, remoteness
         path[step] = moved(grid, cell, best)
 
 
@@ -87,9 +88,8 @@ def _corners(grid: Grid, start: int) -> tuple[Cells, Cells]:
     reached = np.flatnonzero(distances[0] >= 0)
     rows, cols = np.divmod(reached, grid.cols)
     for index, corner in enumerate(corners.tolist()):
-        corners[index] = reached[
-            np.argmin((rows - corner // grid.cols) ** 2 + (cols - corner % grid.cols) ** 2)
-        ]
+        row, col = divmod(corner, grid.cols)
+        corners[index] = reached[np.argmin((rows - row) ** 2 + (cols - col) ** 2)]
         fill_distances(grid, int(corners[index]), distances[index], queue)
     return corners, distances
 

@@ -28,7 +28,6 @@ from agent.survey.tally import (
     along_snake,
     is_whole,
     set_rank,
-    wide,
 )
 
 _PATIENCE = 4  # an agent is left out of a division after this many rounds of hearing the others but not of it
@@ -77,21 +76,17 @@ def _divide(tally: Tally, linked: bool) -> bool:
         last_look = max(last_look, peer.last_look)
     # A team that has stopped looking holds a label which this agent has lost, so it must earn that again alone.
     together &= state.step - last_look <= (rule.rows + rule.cols if rule.stepwise else 0)
-    whole, first = wide(1), wide(0)
     if together:
         if state.mode != TOGETHER:
-            _allow(tally, wide(TOGETHER), first, whole)
+            _allow(tally, TOGETHER, 0, 1)
         return True
     if state.hearings != state.divided_hearings or state.mode < OWN_SHARE:
         if state.mode != OWN_SHARE or state.labelled != state.divided_labels or crew != state.divided_crew:
-            _allow(tally, wide(OWN_SHARE), share, crew)
-        state.divided_hearings, state.divided_labels, state.divided_crew = (
-            state.hearings,
-            state.labelled,
-            crew,
-        )
+            _allow(tally, OWN_SHARE, share, crew)
+        state.divided_hearings, state.divided_labels = state.hearings, state.labelled
+        state.divided_crew = crew
     if not state.open and state.mode == OWN_SHARE and (rule.pooling or not (linked and others_are_looking)):
-        _allow(tally, wide(ALL_THE_REST), first, whole)
+        _allow(tally, ALL_THE_REST, 0, 1)
     return False
 
 

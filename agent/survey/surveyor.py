@@ -17,19 +17,15 @@ import numpy as np
 from agent.arrays import Array
 from agent.core import AWAY, NO_LOOK, Core, Seat
 from agent.direct import direct
-from agent.packets import CRC_BYTES, RESIDUE, crc32
+from agent.packets import CRC_BYTES, RESIDUE, crc32, with_crc
 from agent.survey.bounds import KEEP
 from agent.survey.planner import Planner
 from agent.survey.settings import MethodSettings
 from agent.survey.tally import LABEL_STAMP, LABELLED, MAX_SPANS, make_tally, take_step
 from agent.survey.wire import ASKED, EARLY, LACKING, READ, SLACK_BYTES, read_packets, write_counts, write_news
 
-_take_step, _read_packets, _write_news, _write_counts = (
-    direct(take_step),
-    direct(read_packets),
-    direct(write_news),
-    direct(write_counts),
-)
+_take_step, _read_packets = direct(take_step), direct(read_packets)
+_write_news, _write_counts = direct(write_news), direct(write_counts)
 
 _INTACT = {RESIDUE}
 _TRIES = 8
@@ -113,9 +109,8 @@ class Surveyor(Core):
         asked = self._read(now_us) if self._packets or (speaking and self.retry_us > seat.slack_us) else False
         if not self.peers:
             # Alone it labels at most a cell a step, and the driver must hear at once when it is done.
-            self.deadline_us = (
-                self.next_step_us(now_us) + max(self._size - self._labelled - 1, 0) * seat.step_us
-            )
+            further_steps = max(self._size - self._labelled - 1, 0)
+            self.deadline_us = self.next_step_us(now_us) + further_steps * seat.step_us
             return
         if speaking:
             self._speak(opening)
@@ -182,8 +177,7 @@ class Surveyor(Core):
         wanted[:] = -1
 
     def _send_written(self, kind: str, size: int) -> None:
-        body = self._out[:size].tobytes()
-        self.send(kind, [body + crc32(body).to_bytes(CRC_BYTES, "little")])
+        self.send(kind, [with_crc(self._out[:size].tobytes())])
 
     def _send_news(self, since_step: int, pressing: bool) -> None:
         origin = 0

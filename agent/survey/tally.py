@@ -7,8 +7,7 @@ nothing; and it follows from the origin's own log alone, so a restart from the j
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +19,10 @@ from agent.survey.settings import MethodSettings
 
 LOOKS, HITS, LABEL_STAMP, COUNT_STAMP = range(4)
 UNDIVIDED, TOGETHER, OWN_SHARE, ALL_THE_REST = range(4)  # the modes of planning
+# Cells in the order of their labels, and cells with looks that `review` has not seen.
+LABELLED, UNREVIEWED = range(2)
 MAX_SPANS = 256
 CLOSED = -math.inf  # the rank of a cell that is not to be visited
-wide: Callable[[Any], Any] = (
-    np.int64
-)  # for a constant or an int32, which would have its callee compiled again
 
 
 def _record(**names_by_type: str) -> np.dtype[np.void]:
@@ -34,7 +32,7 @@ def _record(**names_by_type: str) -> np.dtype[np.void]:
 
 
 RULE = _record(
-    f8="threshold tolerance log_odds bandit_share",  # log_odds is ln(cells / error rate)
+    f8="threshold tolerance log_odds bandit_share",
     i8="agent rows cols steps coin_key",
     b1="paper sweep pooling stepwise",
 )
@@ -62,20 +60,25 @@ class Tally(NamedTuple):
     ranks: Floats  # a tournament tree whose leaves are the scores of the open cells
 
 
-LABELLED, UNREVIEWED = range(
-    2
-)  # cells in the order of their labels; cells with looks that `review` has not seen
-
-
 def make_tally(seat: Seat, rows: int, method: MethodSettings, coin_key: int) -> Tally:
     size = rows * seat.cols
-    rule = (
-        *(method.threshold, method.tolerance, math.log(size / method.error_rate), method.bandit_share),
-        *(seat.agent, rows, seat.cols, seat.steps, coin_key),
-        *(method.bound == "paper", method.strategy == "sweep", method.pooling, method.one_cell_a_step),
-    )
+    rule = {
+        "threshold": method.threshold,
+        "tolerance": method.tolerance,
+        "log_odds": math.log(size / method.error_rate),
+        "bandit_share": method.bandit_share,
+        "agent": seat.agent,
+        "rows": rows,
+        "cols": seat.cols,
+        "steps": seat.steps,
+        "coin_key": coin_key,
+        "paper": method.bound == "paper",
+        "sweep": method.strategy == "sweep",
+        "pooling": method.pooling,
+        "stepwise": method.one_cell_a_step,
+    }
     tally = Tally(
-        np.array([rule], RULE),
+        np.array([tuple(rule[name] for name in RULE.names or ())], RULE),
         np.zeros(1, STATE),
         make_tests(size, seat.team, method.error_rate),
         np.zeros(size, CELL),
@@ -143,12 +146,8 @@ def commit(tally: Tally, cell: int, label: int, untold: bool) -> None:
 @kernel
 def take_count(tally: Tally, origin: int, cell: int, looks: int, hits: int, stamp: int) -> None:
     """Keeps an origin's count for a cell if it is later than the one held."""
-    state, held, entry, peer = (
-        tally.state[0],
-        tally.cells[cell],
-        tally.entries[origin, cell],
-        tally.peers[origin],
-    )
+    state, held = tally.state[0], tally.cells[cell]
+    entry, peer = tally.entries[origin, cell], tally.peers[origin]
     if stamp <= entry[COUNT_STAMP]:
         return
     held.origins += entry[LOOKS] == 0
@@ -190,11 +189,11 @@ def review(tally: Tally) -> None:
     if not is_whole(tally):
         return
     for index in range(state.unreviewed):
-        cell = wide(tally.lists[UNREVIEWED, index])
+        cell = tally.lists[UNREVIEWED, index]
         held = tally.cells[cell]
         held.unreviewed = False
         if held.label == UNLABELLED:
-            label = verdict(tally.rule[0], tally.tests[WHOLE], wide(held.looks), wide(held.hits))
+            label = verdict(tally.rule[0], tally.tests[WHOLE], held.looks, held.hits)
             commit(tally, cell, label, tally.peers.size > 1)
     state.unreviewed = 0
 
@@ -209,20 +208,20 @@ def take_step(tally: Tally, fresh: Array, step: int, cell: int, look: int, able:
     own, entry = tally.peers[rule.agent], tally.entries[rule.agent, cell]
     state.step, own.clock, own.heard_step, own.cell = step, 2 * step, step, cell if able else AWAY
     while state.announced < state.labelled:
-        labelled = wide(tally.lists[LABELLED, state.announced])
+        labelled = tally.lists[LABELLED, state.announced]
         state.announced += 1
         if tally.cells[labelled].untold:
             take_label(tally, rule.agent, labelled, 2 * step - 1)
             fresh[0] = 2 * labelled
             break
     if look != NO_LOOK:
-        looks, hits = entry[LOOKS] + 1, entry[HITS] + wide(look == HIT)
+        looks, hits = entry[LOOKS] + 1, entry[HITS] + (look == HIT)
         take_count(tally, rule.agent, cell, looks, hits, 2 * step)
         fresh[1] = 2 * cell + 1
         if state.mode != TOGETHER:  # or else the team's whole record is about to decide, as in the paper
             label = verdict(rule, tally.tests[1], looks, hits)
             if label == UNLABELLED and held.origins > 1:
-                label = verdict(rule, tally.tests[held.origins], wide(held.looks), wide(held.hits))
+                label = verdict(rule, tally.tests[held.origins], held.looks, held.hits)
             commit(tally, cell, label, False)  # the count carries it
     review(tally)
     return int(state.labelled)

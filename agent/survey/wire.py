@@ -16,6 +16,7 @@ from typing import Any
 
 from agent.arrays import Array
 from agent.jit import inline_kernel, kernel
+from agent.packets import CRC_BYTES
 from agent.survey.bounds import UNLABELLED
 from agent.survey.tally import (
     HITS,
@@ -27,31 +28,21 @@ from agent.survey.tally import (
     review,
     take_count,
     take_label,
-    wide,
 )
+from agent.varints import MAX_VARINT_BYTES, get_varint, put_varint
 
 _NEWS, _PRESSING_NEWS, _COUNTS = range(3)
-_HEAD = 3  # numbers
-_MAX_NUMBER_BYTES = 4
-SLACK_BYTES = 4 * _MAX_NUMBER_BYTES  # a writer may run this far past its limit before it takes an entry back
+_KIND, _STEP, _CELL, _HEAD = range(4)  # places among a packet's numbers; the rest starts at `_HEAD`
+SLACK_BYTES = 4 * MAX_VARINT_BYTES  # a writer may run this far past its limit before it takes an entry back
 READ = 255  # replaces the sender of a packet that has been dealt with
 LACKING, ASKED, EARLY = 1, 2, 4
 
 
-@kernel
-def _put(out: Array, at: int, number: int) -> int:
-    while number >= 128:
-        out[at] = number & 127 | 128
-        number >>= 7
-        at += 1
-    out[at] = number
-    return at + 1
-
-
 @inline_kernel
 def _put_head(tally: Tally, out: Array, kind: int) -> int:
-    at = _put(out, _put(out, wide(0), kind), tally.state[0].step)
-    return _put(out, at, tally.peers[tally.rule[0].agent].cell + 1)
+    at = put_varint(out, 0, kind)
+    at = put_varint(out, at, tally.state[0].step)
+    return put_varint(out, at, tally.peers[tally.rule[0].agent].cell + 1)
 
 
 @kernel
@@ -59,10 +50,11 @@ def write_news(tally: Tally, out: Array, first: int, since_step: int, pressing: 
     """Writes one packet about the origins from `first` on. Returns its size and the first origin left out."""
     now, limit = 2 * tally.state[0].step, out.size - SLACK_BYTES
     at = _put_head(tally, out, _PRESSING_NEWS if pressing else _NEWS)
-    at = _put(out, _put(out, at, now - tally.peers[tally.rule[0].agent].last_stamp), first)
+    at = put_varint(out, at, now - tally.peers[tally.rule[0].agent].last_stamp)
+    at = put_varint(out, at, first)
     for origin in range(first, tally.peers.size):
         peer = tally.peers[origin]
-        end = _put(out, at, 2 * (now - peer.clock) + (peer.linked and peer.heard_step < since_step))
+        end = put_varint(out, at, 2 * (now - peer.clock) + (peer.linked and peer.heard_step < since_step))
         if end > limit:
             return at, origin
         at = end
@@ -77,19 +69,20 @@ def write_counts(tally: Tally, out: Array, origin: int, after: int, slots: Array
     The last packet of the stream says that it used -1.
     """
     clock, limit = tally.peers[origin].clock, out.size - SLACK_BYTES
-    at = _put(out, _put_head(tally, out, _COUNTS + origin), 2 * tally.state[0].step - after)
+    at = put_varint(out, _put_head(tally, out, _COUNTS + origin), 2 * tally.state[0].step - after)
     for used in range(slots.size):
         cell, is_count = slots[used] >> 1, slots[used] & 1
         entry = tally.entries[origin, cell]
-        stamp = wide(entry[LABEL_STAMP + is_count])
+        stamp = entry[LABEL_STAMP + is_count]
         if stamp > after and stamp <= clock:
-            end = _put(out, _put(out, at, stamp - after), 3 * cell + tally.cells[cell].label + 1)
+            end = put_varint(out, at, stamp - after)
+            end = put_varint(out, end, 3 * cell + tally.cells[cell].label + 1)
             if is_count:
-                end = _put(out, _put(out, end, wide(entry[LOOKS])), wide(entry[HITS]))
+                end = put_varint(out, put_varint(out, end, entry[LOOKS]), entry[HITS])
             if end > limit:
                 return at, after, used
             at, after = end, stamp
-    end = _put(out, at, clock - after) if after < clock else at
+    end = put_varint(out, at, clock - after) if after < clock else at
     if end > limit:
         return at, after, slots.size
     return end, clock, -1
@@ -98,33 +91,27 @@ def write_counts(tally: Tally, out: Array, origin: int, after: int, slots: Array
 @inline_kernel
 def _read_numbers(data: bytes, start: int, end: int, numbers: Array) -> int:
     """How many there are, or 0 if they are not well formed."""
-    count = number = shift = 0
-    for at in range(start, end):
-        number |= (data[at] & 127) << shift
-        shift += 7
-        if data[at] < 128:
-            numbers[count] = number
-            count, number, shift = count + 1, 0, 0
-        elif shift == 7 * _MAX_NUMBER_BYTES:
+    count, at = 0, start
+    while at < end:
+        numbers[count], at = get_varint(data, at, end)
+        if numbers[count] < 0:
             return 0
-    return 0 if shift else count
+        count += 1
+    return count
 
 
 @kernel
 def _is_sound(tally: Tally, numbers: Array, count: int) -> bool:
     team, size = tally.peers.size, tally.cells.size
-    if (
-        count <= _HEAD
-        or numbers[0] >= _COUNTS + team
-        or numbers[1] > tally.rule[0].steps
-        or numbers[2] > size
-    ):
+    if count <= _HEAD or numbers[_KIND] >= _COUNTS + team:
         return False
-    now = 2 * numbers[1]
+    if numbers[_STEP] > tally.rule[0].steps or numbers[_CELL] > size:
+        return False
+    now = 2 * numbers[_STEP]
     stamp, at = now - numbers[_HEAD], _HEAD + 1
     if stamp < 0:
         return False
-    if numbers[0] < _COUNTS:
+    if numbers[_KIND] < _COUNTS:
         for index in range(at + 1, count):
             if numbers[index] >> 1 > now:
                 return False
@@ -167,7 +154,7 @@ def _cover(tally: Tally, spans: Array, origin: int, after: int, until: int) -> N
 @inline_kernel
 def _read_news(tally: Tally, spans: Array, sender: int, numbers: Array, count: int) -> None:
     """An origin answers for itself. Others answer for it if it is out of reach, or once the asker presses."""
-    now, agent, pressing = 2 * numbers[1], tally.rule[0].agent, numbers[0] == _PRESSING_NEWS
+    now, agent, pressing = 2 * numbers[_STEP], tally.rule[0].agent, numbers[_KIND] == _PRESSING_NEWS
     _cover(tally, spans, sender, now - numbers[_HEAD], now)  # it has nothing after its last entry
     for index in range(_HEAD + 2, count):
         origin, clock = numbers[_HEAD + 1] + index - _HEAD - 2, now - (numbers[index] >> 1)
@@ -184,7 +171,7 @@ def _read_news(tally: Tally, spans: Array, sender: int, numbers: Array, count: i
 
 @inline_kernel
 def _read_counts(tally: Tally, spans: Array, numbers: Array, count: int) -> None:
-    origin, after = numbers[0] - _COUNTS, 2 * numbers[1] - numbers[_HEAD]
+    origin, after = numbers[_KIND] - _COUNTS, 2 * numbers[_STEP] - numbers[_HEAD]
     if origin == tally.rule[0].agent:
         return
     stamp, at = after, _HEAD + 1
@@ -213,20 +200,20 @@ def read_packets(
     state, agent = tally.state[0], tally.rule[0].agent
     flags = end = malformed = 0
     for index in range(len(sizes)):
-        start, end, sender = end, end + sizes[index], wide(senders[index])
-        count = _read_numbers(data, start, end - 4, numbers) if end - start <= numbers.size else 0
+        start, end, sender = end, end + sizes[index], senders[index]
+        count = _read_numbers(data, start, end - CRC_BYTES, numbers) if end - start <= numbers.size else 0
         if sender == agent or sender >= tally.peers.size or not _is_sound(tally, numbers, count):
             malformed += 1
-        elif numbers[1] > state.step:
+        elif numbers[_STEP] > state.step:
             flags |= EARLY
             continue
         else:
             peer = tally.peers[sender]
-            if numbers[1] > peer.heard_step:
+            if numbers[_STEP] > peer.heard_step:
                 state.hearings += 1
-                peer.heard_step, peer.cell = numbers[1], numbers[2] - 1
-                peer.seen = state.hearings if numbers[2] else peer.seen
-            if numbers[0] < _COUNTS:
+                peer.heard_step, peer.cell = numbers[_STEP], numbers[_CELL] - 1
+                peer.seen = state.hearings if numbers[_CELL] else peer.seen
+            if numbers[_KIND] < _COUNTS:
                 _read_news(tally, spans, sender, numbers, count)
             else:
                 _read_counts(tally, spans, numbers, count)

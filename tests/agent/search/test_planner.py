@@ -13,8 +13,8 @@ from agent.core import HIT
 from agent.member import build_members
 from agent.search.belief import entropy, make_belief, total_weight
 from agent.search.gains import drop_if_missed, expected_drop
+from agent.search.joint_plan import joint_score, plan_jointly
 from agent.search.planner import BLEND, DETECTION, ENTROPY
-from agent.search.route import joint_score, plan_jointly
 from agent.search.sensor import make_sensor
 
 ROWS, COLS = 5, 6
