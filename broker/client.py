@@ -14,7 +14,6 @@ from broker.sockets import (
     NOBLOCK,
     Address,
     Socket,
-    Waiter,
     dealer,
     failed_handshakes,
     new_identity,
@@ -23,6 +22,7 @@ from broker.sockets import (
 )
 from broker.turns import Bursts, Inbox, Signal
 from broker.version import VERSION
+from broker.waiter import Waiter
 from broker.wire import (
     BATCH_BYTES,
     HEARTBEAT_SECONDS,
@@ -101,9 +101,8 @@ class Client:
                 case ["refused", reason]:
                     raise self._refusal(reason)
                 case ["welcome", *terms]:
-                    self._dial_radio(
-                        self._given_radio or Address(self.address.host, Welcome(*terms).radio_port)
-                    )
+                    offered = Address(self.address.host, Welcome(*terms).radio_port)
+                    self._dial_radio(self._given_radio or offered)
                     self.turn = 0
                     self._held.clear()
                 case ["stop"]:

@@ -4,13 +4,12 @@ The count adds ZeroMQ's own bytes to each frame and connection as it happens. Th
 and CurveZMQ, and the tests check the total against a byte-counting relay.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import zmq
-from zmq.utils import z85
 
-from broker.keys import OPERATOR, Keyring
-from broker.sockets import NOBLOCK, Address, Socket, readable, tune, watch_handshakes
+from broker.keys import Keyring
+from broker.sockets import NOBLOCK, Address, Socket, tune, watch_handshakes
 from broker.wire import BATCH_BYTES
 from netem.inputs import InputError
 
@@ -38,9 +37,8 @@ class Plane:
         try:
             socket.bind(f"tcp://{address.host}:{address.port or '*'}")
         except zmq.ZMQError as error:
-            raise InputError(
-                f"cannot listen on {address}: {error.strerror.split(' (')[0].lower()}"
-            ) from error
+            cause = error.strerror.partition(" (")[0].lower()
+            raise InputError(f"cannot listen on {address}: {cause}") from error
         self.port = int(socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
         self.tcp_bytes = 0
         self._padding = _CURVE_MESSAGE_BYTES if keyring.curve else 0
@@ -78,22 +76,3 @@ class Plane:
         _send(self.socket, message, NOBLOCK)
         self._count(message)
         return True
-
-
-class AllowList:
-    """Answers ZeroMQ's authentication requests (ZAP). Without it, a CURVE server lets in any client key."""
-
-    def __init__(self, context: zmq.Context[Socket], keyring: Keyring, nodes: int) -> None:
-        members = range(OPERATOR, nodes)
-        self._allowed = {z85.decode(zmq.curve_public(keyring.curve_secret(node))) for node in members}
-        self.socket = context.socket(zmq.REP)
-        self.socket.linger = 0
-        self.socket.bind("inproc://zeromq.zap.01")
-
-    def answer(self, on_refusal: Callable[[str], None]) -> None:
-        while readable(self.socket):
-            version, request, _, host, _, mechanism, *credentials = self.socket.recv_multipart()
-            allowed = mechanism == b"CURVE" and credentials[0] in self._allowed
-            self.socket.send_multipart([version, request, b"200" if allowed else b"400", b"", b"", b""])
-            if not allowed:
-                on_refusal(host.decode(errors="replace"))

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import time
 from collections import Counter, deque
-from types import TracebackType
 from typing import Any, Self
 
 from broker.client import Client, Welcome, as_signals
@@ -46,13 +45,11 @@ class Radio:
             while not self._joined:
                 await self._change()
         except BaseException:
-            await self.__aexit__(None, None, None)
+            await self.__aexit__()
             raise
         return self
 
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    async def __aexit__(self, *_: object) -> None:
         self._joined, self.peers = False, ()
         self._listener.cancel()
         with contextlib.suppress(asyncio.CancelledError, RunError, InputError):

@@ -9,13 +9,15 @@ from typing import Any
 import structlog
 import zmq
 
+from broker.allow_list import AllowList
 from broker.hub import Change, Hub, RunError
 from broker.keys import OPERATOR, Keyring
 from broker.packet_log import take_rows
-from broker.plane import AllowList, Plane
+from broker.plane import Plane
 from broker.roster import Refusal, Roster, fingerprint
-from broker.sockets import Address, Waiter, failed_handshakes
-from broker.turns import Bursts, Inbox
+from broker.sockets import Address, failed_handshakes
+from broker.turns import Bursts, Inbox, Signal
+from broker.waiter import Waiter
 from broker.wire import (
     ABSENT_SECONDS,
     HEARTBEAT_SECONDS,
@@ -81,14 +83,15 @@ class Server(ABC):
     # What a clock must add.
 
     @abstractmethod
-    def on_bursts(self, node: int, bursts: Bursts) -> None: ...
+    def on_radio(self, messages: list[tuple[int, Bursts]]) -> None:
+        """The radio messages that were waiting, each with its sender."""
 
     @abstractmethod
     def on_message(self, node: int, fields: list[Any]) -> None:
         """A member's control message that depends on the clock."""
 
     @abstractmethod
-    def on_join(self, node: int, same_life: bool, running: list[Any] | None) -> None:
+    def on_join(self, node: int, same_life: bool, running: tuple[str, int] | None) -> None:
         """`running` is the mission id and time of a member that is already on this brief."""
 
     @abstractmethod
@@ -119,9 +122,8 @@ class Server(ABC):
     async def pump(self) -> None:
         await self._waiter.wait(min(self.keep_time(), self._beat_at - time.monotonic()))
         if self._allow_list:
-            self._allow_list.answer(
-                lambda host: self.warn("refused a key that is not on the allow-list", host=host)
-            )
+            for host in self._allow_list.answer():
+                self.warn("refused a key that is not on the allow-list", host=host)
         for identity, message in self.control.receive():
             self._on_control(identity, message)
         self._take_radio()
@@ -181,22 +183,22 @@ class Server(ABC):
             self.refuse("join", reason=str(refusal))
             self.control.send(identity, encode("refused", str(refusal)))
             return
-        if earlier and earlier.identity != identity:
-            self.control.send(
-                earlier.identity, encode("refused", f"another process has joined as agent {node}")
-            )
+        same_life = earlier is None or earlier.identity == identity
+        if earlier and not same_life:
+            reason = f"another process has joined as agent {node}"
+            self.control.send(earlier.identity, encode("refused", reason))
         _log.info("joined", agent=node)
+        mission = None
         match running:
             case [str(mission_id), known, int(now_us)] if known == self._fingerprint and mission_id.isalnum():
-                self.on_join(node, not earlier or earlier.identity == identity, [mission_id, now_us])
-            case _:
-                self.on_join(node, not earlier or earlier.identity == identity, None)
+                mission = mission_id, now_us
+        self.on_join(node, same_life, mission)
         orders = self.orders
         terms = self.mission_id, orders.brief, self.radio.port, orders.realtime, orders.patience_seconds
         self.control.send(identity, encode("welcome", *terms))
 
     def _take_radio(self) -> None:
-        nodes = self.roster.nodes_by_identity
+        nodes, messages = self.roster.nodes_by_identity, []
         for identity, message in self.radio.receive():
             if not message:
                 self.roster.dialled_radio(identity)
@@ -207,7 +209,9 @@ class Server(ABC):
                 if not _well_formed(bursts):
                     self.refuse("malformed", agent=node)
                     bursts = []
-                self.on_bursts(node, bursts)
+                messages.append((node, bursts))
+        if messages:
+            self.on_radio(messages)
 
     def tell(self, node: int, *fields: object) -> bool:
         seat = self.roster.seats.get(node)
@@ -228,11 +232,11 @@ class Server(ABC):
     async def do_missing(self, nodes: list[int], seconds: float) -> list[int]:
         """Waits that long at most for these members to be ready. Returns those that are not."""
         until = time.monotonic() + seconds
-        while (
-            missing := [node for node in nodes if not self.roster.is_ready(node)]
-        ) and time.monotonic() < until:
+        while True:
+            missing = [node for node in nodes if not self.roster.is_ready(node)]
+            if not missing or time.monotonic() >= until:
+                return missing
             await self.pump()
-        return missing
 
     async def do_forget(self, node: int) -> None:
         """The member has been killed, so whoever joins as it next is expected."""
@@ -254,7 +258,8 @@ class Server(ABC):
         await self.wait_for(lambda: [node for node in asked if node not in self._answers])
         return [(node, self._answers[node]) for node in asked if node in self._answers]
 
-    def unasked_signals(self, node: int) -> list[Any]:
+    def unasked_signals(self, node: int) -> list[Signal]:
+        """The signals to send along with a question, for which the member has had no turn."""
         return []
 
     async def do_state(self) -> dict[str, Any]:
@@ -275,14 +280,12 @@ class Server(ABC):
 
 def _well_formed(bursts: list[Any]) -> bool:
     for burst in bursts:
-        if (
-            type(burst) is not list
-            or len(burst) != 2
-            or type(burst[0]) is not str
-            or type(burst[1]) is not list
-        ):
+        if type(burst) is not list or len(burst) != 2:
             return False
-        for packet in burst[1]:
+        kind, packets = burst
+        if type(kind) is not str or type(packets) is not list:
+            return False
+        for packet in packets:
             if type(packet) is not bytes:
                 return False
     return bool(bursts)

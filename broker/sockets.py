@@ -1,6 +1,5 @@
-"""ZeroMQ as this project uses it: waiting on sockets from asyncio, and dialling a broker."""
+"""ZeroMQ as this project uses it: addresses, socket options, and why a handshake failed."""
 
-import asyncio
 import ipaddress
 import secrets
 from collections.abc import Iterator
@@ -104,51 +103,3 @@ def failed_handshakes(monitor: Socket) -> Iterator[str]:
 
 def readable(socket: Socket) -> bool:
     return bool(zmq.backend.Socket.get(socket, _EVENTS) & _READABLE)  # type: ignore[operator]
-
-
-class Waiter:
-    """Sleeps until a socket has a message.
-
-    A ZeroMQ descriptor signals edges, and a send can swallow one. So the sockets themselves are asked just before
-    each sleep, and messages are only ever taken by non-blocking calls, which no cancellation can interrupt.
-    """
-
-    def __init__(self, *sockets: Socket) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._sockets: list[Socket] = []
-        self._sleep: asyncio.Future[None] | None = None
-        for socket in sockets:
-            self.add(socket)
-
-    def add(self, socket: Socket) -> None:
-        self._sockets.append(socket)
-        self._loop.add_reader(socket.fileno(), self._on_edge, socket)
-
-    def remove(self, socket: Socket) -> None:
-        self._sockets.remove(socket)
-        self._loop.remove_reader(socket.fileno())
-
-    def _on_edge(self, socket: Socket) -> None:
-        if readable(socket):  # asking also clears the descriptor
-            self.wake()
-
-    def wake(self) -> None:
-        if self._sleep is not None and not self._sleep.done():
-            self._sleep.set_result(None)
-
-    async def wait(self, seconds: float) -> None:
-        if seconds <= 0 or any(map(readable, self._sockets)):
-            await asyncio.sleep(0)
-            return
-        self._sleep = self._loop.create_future()
-        timer = self._loop.call_later(
-            max(seconds, 0.001), self.wake
-        )  # uvloop would round less down to no wait
-        try:
-            await self._sleep
-        finally:
-            timer.cancel()
-
-    def close(self) -> None:
-        for socket in list(self._sockets):
-            self.remove(socket)

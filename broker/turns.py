@@ -1,10 +1,7 @@
 """What passes between the broker and a member at each turn. Plain tuples, since a sweep makes 10⁸ of them."""
 
-Signal = tuple[int, tuple[int, ...], bool]
-"""(time in µs, the peers now linked, whether a window began or a peer was gained)."""
-
-Inbox = list[tuple[int, list[bytes]]]
-"""(sender, packets), in order of arrival."""
+from netem.channel import Inbox as Inbox
+from netem.topology import Signal as Signal
 
 Bursts = list[tuple[str, list[bytes]]]
 """(the ledger's name for their kind, packets) to broadcast."""

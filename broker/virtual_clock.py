@@ -8,7 +8,7 @@ import structlog
 
 from broker.hub import RunError
 from broker.server import BrokerOrders, Server
-from broker.turns import Bursts, Turn
+from broker.turns import Bursts, Signal, Turn
 from broker.wire import HEARTBEAT_SECONDS
 
 _log = structlog.get_logger()
@@ -19,26 +19,27 @@ class VirtualServer(Server):
     def __init__(self, orders: BrokerOrders) -> None:
         super().__init__(orders)
         self._messages: dict[int, list[Bursts]] = {}  # from each member that has a turn
-        self._replies: dict[int, list[Any]] = {}
+        self._replies: dict[int, list[Any]] = {}  # [its radio messages, deadline in µs, position, done]
         self._started = False
         self._failure: str | None = None
 
     def keep_time(self) -> float:
         return HEARTBEAT_SECONDS
 
-    def unasked_signals(self, node: int) -> list[Any]:
+    def unasked_signals(self, node: int) -> list[Signal]:
         return self.hub.quiet_signals(node)
 
-    def on_join(self, node: int, same_life: bool, running: list[Any] | None) -> None:
+    def on_join(self, node: int, same_life: bool, running: tuple[str, int] | None) -> None:
         if self._started and not same_life:
             self._failure = f"agent {node} was started again in the middle of a run in virtual time"
 
-    def on_bursts(self, node: int, bursts: Bursts) -> None:
-        messages = self._messages.get(node)
-        if messages is None or len(messages) >= _MAX_MESSAGES_A_TURN:
-            self.refuse("out_of_turn", agent=node)
-        else:
-            messages.append(bursts)
+    def on_radio(self, messages: list[tuple[int, Bursts]]) -> None:
+        for node, bursts in messages:
+            taken = self._messages.get(node)
+            if taken is None or len(taken) >= _MAX_MESSAGES_A_TURN:
+                self.refuse("out_of_turn", agent=node)
+            else:
+                taken.append(bursts)
 
     def on_message(self, node: int, fields: list[Any]) -> None:
         match fields:
@@ -55,7 +56,7 @@ class VirtualServer(Server):
     async def wait_for(self, missing: Callable[[], list[int]]) -> None:
         """A member that is busy says so between stretches of steps. It has hung only once all others are quiet."""
         began_at, seats = time.monotonic(), self.roster.seats
-        count = self.orders.nodes + 1
+        count = self.orders.nodes + 1  # of the missing; patience starts anew whenever it falls
         while self._failure is None and (nodes := missing()):
             if len(nodes) < count:
                 count, began_at = len(nodes), time.monotonic()
@@ -83,9 +84,8 @@ class VirtualServer(Server):
         for node, (now_us, signals, inbox, room, round_trip_us) in turns:
             seat = self.roster.seats[node]
             seat.turns += 1
-            self.tell(
-                node, "turn", seat.turns, now_us, signals, self.deliver(node, inbox), room, round_trip_us
-            )
+            sent = self.deliver(node, inbox)
+            self.tell(node, "turn", seat.turns, now_us, signals, sent, room, round_trip_us)
         await self.wait_for(
             lambda: [n for n in messages if n not in replies or len(messages[n]) < replies[n][0]]
         )

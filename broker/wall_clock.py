@@ -1,6 +1,7 @@
 """The broker on the wall clock: packets move when they come, and the team goes on without whoever is silent."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from netem.medium import NEVER
 
 _log = structlog.get_logger()
 _ANSWER_SECONDS = 1.5
+_RETURN_CHECK_SECONDS = 0.05  # while a member is absent, the broker looks this often for its return
 
 
 class WallServer(Server):
@@ -29,12 +31,13 @@ class WallServer(Server):
     async def do_start(self, now_us: int | None) -> int:
         """Starts the clock: at `now_us`; or else where the members already are, or else at 0."""
         fresh = now_us is None and self._found_epoch is None
-        self._epoch = time.monotonic() - (now_us or 0) / 1e6
         if now_us is None and self._found_epoch is not None:
             self._epoch = self._found_epoch
+        else:
+            self._epoch = time.monotonic() - (now_us or 0) / 1e6
         if fresh:
             for node in filter(self.roster.is_ready, range(self.orders.nodes)):
-                self._start_member(node, False)
+                self._start_member(node, late=False)
         else:
             self.hub.resume_at(self._now_us())
         self._check_presence()
@@ -48,7 +51,7 @@ class WallServer(Server):
         self._started[node] = self.roster.seats[node].identity
         self.tell(node, "start", self._now_us(), late)
 
-    def on_join(self, node: int, same_life: bool, running: list[Any] | None) -> None:
+    def on_join(self, node: int, same_life: bool, running: tuple[str, int] | None) -> None:
         if self._epoch is not None:  # it leaves and enters, so that it is told of its links afresh
             self._started.pop(node, None)
             self._set_present(node, False)
@@ -65,7 +68,7 @@ class WallServer(Server):
             ready = self.roster.is_ready(node) and node not in self._held
             heard = ready and now - self.roster.seats[node].heard_at < ABSENT_SECONDS
             if heard and self._started.get(node) != self.roster.seats[node].identity:
-                self._start_member(node, True)
+                self._start_member(node, late=True)
             if ready and not heard and node not in self.hub.absent:
                 _log.warning("gone silent", agent=node)
                 self._silences.append((self.hub.now_us, node))
@@ -76,7 +79,7 @@ class WallServer(Server):
             return HEARTBEAT_SECONDS
         hub = self.hub
         hub.now_us = self._now_us()
-        if time.monotonic() - self._checked_at > (0.02 if hub.absent else HEARTBEAT_SECONDS):
+        if time.monotonic() - self._checked_at > self._check_seconds() / 2:
             self._check_presence()
         medium = hub.medium
         medium.advance(hub.now_us)
@@ -91,16 +94,29 @@ class WallServer(Server):
             if inbox:
                 medium.inboxes[node] = []
                 self.deliver(node, inbox)
-        return min((medium.next_us - hub.now_us) / 1e6, 0.05 if hub.absent else HEARTBEAT_SECONDS)
+        return min((medium.next_us - hub.now_us) / 1e6, self._check_seconds())
 
-    def on_bursts(self, node: int, bursts: Bursts) -> None:
+    def _check_seconds(self) -> float:
+        return _RETURN_CHECK_SECONDS if self.hub.absent else HEARTBEAT_SECONDS
+
+    def on_radio(self, messages: list[tuple[int, Bursts]]) -> None:
+        """A sender's packets of one kind in a row go to the medium as one batch, which costs less."""
         if self._epoch is None:
-            self.refuse("not_started", agent=node)
+            for node, _ in messages:
+                self.refuse("not_started", agent=node)
             return
-        hub = self.hub
-        now_us = hub.now_us = self._now_us()
-        for kind, packets in bursts:
-            hub.medium.send(now_us, node, kind, packets)
+        joined: defaultdict[int, Bursts] = defaultdict(list)
+        for node, bursts in messages:
+            batches = joined[node]
+            for kind, packets in bursts:
+                if batches and batches[-1][0] == kind:
+                    batches[-1][1].extend(packets)
+                else:
+                    batches.append((kind, packets))
+        now_us = self.hub.now_us = self._now_us()
+        for node, batches in joined.items():
+            for kind, packets in batches:
+                self.hub.medium.send(now_us, node, kind, packets)
 
     def on_message(self, node: int, fields: list[Any]) -> None:
         match fields:

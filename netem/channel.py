@@ -13,14 +13,22 @@ from itertools import count
 from netem.duty import DutyCycle
 from netem.impairment import DEFAULT_LIMIT_PACKETS, Impairment, Rate
 from netem.ledger import Ledger
-from netem.links import Links
+from netem.links import Link, Links
 from netem.radios import Radio
 from netem.timing import NEVER
-from netem.topology import Topology
+from netem.topology import Peers, Topology
 
 Inbox = list[tuple[int, list[bytes]]]
+"""(sender, packets), in order of arrival."""
 
-_RELEASE = -1  # in place of a receiver: the packet stops counting against its sender's limit
+Flight = tuple[int, int, Link | None, bytes, int]
+"""A copy on its way: (arrival in µs, order, link, packet, sender).
+
+The sender is named only in the last copy of a packet to land, which gives its room back; the others have _NOBODY.
+If that copy is dropped, or there is none, an entry with no link stands in for it.
+"""
+
+_NOBODY = -1
 
 
 class Channel:
@@ -46,7 +54,7 @@ class Channel:
         self._last_sender = -1
         self._free_us = 0  # when the packet on air ends
         self._turn_us = NEVER  # when a waiting packet may next be able to start
-        self._flight: list[tuple[int, int, int, int, bytes]] = []  # time_us, order, sender, receiver, packet
+        self._flight: list[Flight] = []  # a heap
         self._order = count()
 
     def configure(self, team: Impairment) -> None:
@@ -70,30 +78,37 @@ class Channel:
             self._hold(sender, len(batch))
             self._serve(now_us)
         self._ledger.withhold(len(packets) - taken, "queue")
+        self._plan()
 
-    def step(self) -> None:
-        """Land the packets due at `next_us`, and start the next if the channel is free."""
-        now_us = self.next_us
-        flight, ledger = self._flight, self._ledger
-        while flight and flight[0][0] == now_us:
-            _, _, sender, receiver, packet = heappop(flight)
-            if receiver == _RELEASE:
-                self._release(sender, 1)
-            else:
-                self._links.made[sender][receiver].held -= 1
-                ledger.in_flight -= 1
-                self.inboxes[receiver].append((sender, [packet]))
-                ledger.delivered += 1
-        if self._turn_us == now_us:
-            self._serve_waiting(now_us)
-        else:
-            self._plan()
+    def advance(self, until_us: int) -> None:
+        """Start and land the packets that are due by then. Peers must not change before."""
+        flight = self._flight
+        while (turn_us := self._turn_us) <= until_us:
+            if flight and flight[0][0] <= turn_us:
+                self._land(turn_us)
+            self._serve_waiting(turn_us)
+        self._land(until_us)
+        self._plan()
+
+    def _land(self, until_us: int) -> None:
+        flight, inboxes, landed = self._flight, self.inboxes, 0
+        while flight and flight[0][0] <= until_us:
+            _, _, link, packet, releases = heappop(flight)
+            if link:
+                link.held -= 1
+                inboxes[link.receiver].append((link.sender, [packet]))
+                landed += 1
+            if releases != _NOBODY:
+                self._release(releases, 1)
+        self._ledger.in_flight -= landed
+        self._ledger.delivered += landed
 
     def review(self, now_us: int, cause: str) -> None:
         """Peers or rates have changed: purge the queues of nodes left alone, and let the others try again."""
         for node in [node for node in self.waiting if not self._topology.peers[node]]:
             self._purge(node, "duty_cycle" if cause == "closed" and node in self._out_of_budget else cause)
         self._serve_waiting(now_us)
+        self._plan()
 
     def _purge(self, node: int, cause: str) -> None:
         if queue := self._queues.pop(node, None):
@@ -105,24 +120,25 @@ class Channel:
 
     def drop_flight(self, cause: str, to: int | None = None) -> None:
         """Drop the packets in flight to one node, or all of them."""
-        kept = []
-        for entry in self._flight:
-            _, _, sender, receiver, _ = entry
-            if to is not None and receiver != to:
-                kept.append(entry)
-            elif receiver == _RELEASE:
-                self._release(sender, 1)
-            else:
-                self._links.made[sender][receiver].held -= 1
+        kept: list[Flight] = []
+        for arrival_us, order, link, packet, releases in self._flight:
+            if link and to in (None, link.receiver):
+                link.held -= 1
                 self._ledger.in_flight -= 1
                 self._ledger.drop(1, cause)
+                link = None
+            if to is None and releases != _NOBODY:
+                self._release(releases, 1)
+            elif link or releases != _NOBODY:
+                kept.append((arrival_us, order, link, packet, releases))
         heapify(kept)
         self._flight = kept
         self._plan()
 
     def _hold(self, node: int, change: int) -> None:
         self._held[node] += change
-        self.room[node] = max(0, self._limit_packets - self._held[node]) if self.paced[node] else NEVER
+        room = self._limit_packets - self._held[node] if self.paced[node] else NEVER
+        self.room[node] = room if room > 0 else 0
 
     def _release(self, node: int, packets: int) -> None:
         self._hold(node, -packets)
@@ -145,11 +161,10 @@ class Channel:
             pass
         if self._free_us > now_us:
             self._turn_us = self._free_us if self.waiting else NEVER
-        self._plan()
 
     def _start_next(self, now_us: int) -> bool:
         """Put on air the first packet of the next sender that is able to send, if there is one."""
-        topology, waiting = self._topology, self.waiting
+        waiting = self.waiting
         first = bisect_right(waiting, self._last_sender) - len(waiting)
         for place in range(first, first + len(waiting)):
             sender = waiting[place]
@@ -162,15 +177,13 @@ class Channel:
                     continue
                 self._out_of_budget.discard(sender)
             end_us = now_us + airtime_us
-            hearers = [p for p in topology.peers[sender] if topology.open_until_us(sender, p) >= end_us]
-            if hearers:
+            if hearers := self._topology.peers_until(sender, end_us):
                 self._transmit(now_us, end_us, sender, hearers)
                 return True
         return False
 
-    def _transmit(self, now_us: int, end_us: int, sender: int, hearers: list[int]) -> None:
-        ledger, links = self._ledger, self._links
-        queue = self._queues[sender]
+    def _transmit(self, now_us: int, end_us: int, sender: int, hearers: Peers) -> None:
+        ledger, queue = self._ledger, self._queues[sender]
         kind, packet = queue.popleft()
         if not queue:
             del self._queues[sender]
@@ -184,9 +197,13 @@ class Channel:
         ledger.on_air(now_us // self._step_us + 1, sender, kind, 1, len(packet), peers)
         if peers > len(hearers):
             ledger.drop(peers - len(hearers), "closed")
+        self._launch(now_us, end_us, sender, hearers, packet)
 
-        last_us = end_us
+    def _launch(self, now_us: int, end_us: int, sender: int, hearers: Peers, packet: bytes) -> None:
+        """Send a copy along each link. The packet holds its room until the last has landed, or `end_us`."""
+        ledger, links = self._ledger, self._links
         made, cut, packets = links.made[sender], links.cut[sender], [packet]
+        copies: list[Flight] = []
         for receiver in hearers:
             if receiver in cut:
                 ledger.drop(1, "partition")
@@ -199,12 +216,16 @@ class Channel:
                     self.inboxes[receiver].append((sender, [copy]))
                     ledger.delivered += 1
                 else:
-                    heappush(self._flight, (arrival_us, next(self._order), sender, receiver, copy))
                     link.held += 1
                     ledger.in_flight += 1
-                    if arrival_us > last_us:
-                        last_us = arrival_us
-        if last_us > now_us:
-            heappush(self._flight, (last_us, next(self._order), sender, _RELEASE, b""))
+                    copies.append((arrival_us, next(self._order), link, copy, _NOBODY))
+        if copies:
+            copies.sort()
+            arrival_us, order, last_link, copy, _ = copies.pop()
+            heappush(self._flight, (arrival_us, order, last_link, copy, sender))
+            for earlier in copies:
+                heappush(self._flight, earlier)
+        elif end_us > now_us:
+            heappush(self._flight, (end_us, next(self._order), None, b"", sender))
         else:
             self._hold(sender, -1)

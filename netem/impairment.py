@@ -47,7 +47,7 @@ class Rate(NamedTuple):
         size_bytes += self.packet_overhead_bytes
         if self.cell_bytes:
             size_bytes = ceil(size_bytes / self.cell_bytes) * (self.cell_bytes + self.cell_overhead_bytes)
-        return max(1, ceil(size_bytes * 8 * SECOND_US / self.bits_per_second))
+        return ceil(size_bytes * 8 * SECOND_US / self.bits_per_second) if size_bytes > 0 else 1
 
 
 class Impairment(NamedTuple):

@@ -8,12 +8,11 @@ Two sums must always hold. Each term is counted where it happens and none is der
 
 from bisect import bisect_left
 from collections import deque
+from copy import copy
 from typing import Any, Self
 
-from netem.inputs import InputError
 from netem.timing import SECOND_US
 
-STATE_VERSION = 1
 MAX_LABELS = 32
 MAX_LABEL_CHARS = 32
 OTHER = "other"
@@ -133,7 +132,6 @@ class Ledger:
     def state(self) -> dict[str, Any]:
         """A copy of everything, fit for JSON and msgpack."""
         return self.summary() | {
-            "version": STATE_VERSION,
             "airtime_us": self.airtime_us,
             "recent_airtime": {str(node): list(map(list, log)) for node, log in self.recent_airtime.items()},
             "steps": list(self._steps),
@@ -143,20 +141,9 @@ class Ledger:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         ledger = cls()
-        try:
-            if state["version"] != STATE_VERSION:
-                raise ValueError(f"it has version {state['version']!r}, not {STATE_VERSION}")
-            for name in (*_COUNTS, "airtime_us"):
-                setattr(ledger, name, int(state[name]))
-            for name in _TABLES:
-                setattr(ledger, name, dict(state[name]))
-            ledger.radio_bytes_by_agent = list(state["radio_bytes_by_agent"])
-            for node, log in dict(state["recent_airtime"]).items():
-                ledger.recent_airtime[int(node)] = deque((end_us, spent_us) for end_us, spent_us in log)
-            ledger._steps = list(state["steps"])
-            ledger._bytes_before = list(state["bytes_before"])
-        except KeyError as error:
-            raise InputError(f"cannot use the saved ledger: it lacks {error}") from None
-        except (TypeError, ValueError) as error:
-            raise InputError(f"cannot use the saved ledger: {error}") from None
+        for name in (*_COUNTS, *_TABLES, "airtime_us", "radio_bytes_by_agent"):
+            setattr(ledger, name, copy(state[name]))
+        for node, log in state["recent_airtime"].items():
+            ledger.recent_airtime[int(node)] = deque(map(tuple, log))
+        ledger._steps, ledger._bytes_before = list(state["steps"]), list(state["bytes_before"])
         return ledger

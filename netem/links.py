@@ -4,7 +4,8 @@ Every impairment of every link has its own random stream and meets packets one b
 fate therefore depends neither on other links nor on how packets were grouped into batches.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice, repeat
 from math import log, log1p
 from statistics import NormalDist
 
@@ -81,29 +82,58 @@ def _picker(model: Chance | GilbertElliott | None, name: tuple[object, ...]) -> 
     return _ChainPicker(chain, draws, bad=next(draws) < probability)
 
 
+def _jittered_us(impairment: Impairment, draws: Stream) -> Iterator[int]:
+    mean_us, jitter_us, normal = (
+        impairment.delay_us,
+        impairment.jitter_us,
+        impairment.distribution == "normal",
+    )
+    for draw in correlated(draws, impairment.jitter_correlation):
+        spread = max(-NORMAL_CUTOFF, min(NORMAL_CUTOFF, _normal_quantile(draw))) if normal else 2 * draw - 1
+        delay_us = mean_us + round(spread * jitter_us)
+        yield delay_us if delay_us > 0 else 0
+
+
+def _reordered_us(delays_us: Iterator[int], picker: _Picker, gap: int) -> Iterator[int]:
+    """After `gap` - 1 packets that wait, the next that is picked skips its delay."""
+    while True:
+        yield from islice(delays_us, gap - 1)
+        while not picker.hits(1):
+            yield next(delays_us)
+        yield 0
+
+
+def _delays_us(impairment: Impairment, name: tuple[object, ...]) -> Iterator[int]:
+    """The delay of each packet in turn."""
+    delays_us: Iterator[int] = repeat(impairment.delay_us)
+    if impairment.jitter_us:
+        delays_us = _jittered_us(impairment, stream(*name, "jitter"))
+    if impairment.reorder:
+        picker = _picker(impairment.reorder, (*name, "reorder"))
+        delays_us = _reordered_us(delays_us, picker, impairment.reorder_gap)
+    return delays_us
+
+
 class Link:
     """One direction of one pair."""
 
-    def __init__(self, impairment: Impairment, name: tuple[object, ...], ledger: Ledger) -> None:
+    def __init__(self, sender: int, receiver: int, ledger: Ledger) -> None:
+        self.sender, self.receiver = sender, receiver
         self.held = 0  # packets on their way along this link
         self._ledger = ledger
         self._free_us = 0
-        self.configure(impairment, name)
 
     def configure(self, impairment: Impairment, name: tuple[object, ...]) -> None:
+        """Call it before the first packet. `name` names the random streams."""
         self.limit_packets = impairment.limit_packets or NEVER
-        self._impairment = impairment
+        self._rate = impairment.rate
         self._loss = _picker(impairment.loss, (*name, "loss"))
         self._alters = bool(impairment.duplicate or impairment.corrupt)
         if self._alters:
             self._duplicate = _picker(impairment.duplicate, (*name, "duplicate"))
             self._corrupt = _picker(impairment.corrupt, (*name, "corrupt"))
             self._bits = stream(*name, "bit")
-        if impairment.jitter_us:
-            self._jitter = correlated(stream(*name, "jitter"), impairment.jitter_correlation)
-        if impairment.reorder:
-            self._reorder = _picker(impairment.reorder, (*name, "reorder"))
-            self._since_reorder = 0
+        self._delays_us = _delays_us(impairment, name)
 
     def carry(self, packets: list[bytes]) -> list[bytes]:
         """The packets after loss, duplication and corruption. The list given is never changed."""
@@ -116,7 +146,14 @@ class Link:
             for place in reversed(lost):
                 del packets[place]
             self._ledger.drop(len(lost), "loss")
-        return self._alter(packets) if self._alters else packets
+        if not self._alters:
+            return packets
+        count, duplicate, corrupt = len(packets), self._duplicate, self._corrupt
+        if duplicate.spared < count or corrupt.spared < count:
+            return self._alter(packets)
+        duplicate.spared -= count
+        corrupt.spared -= count
+        return packets
 
     def _alter(self, packets: list[bytes]) -> list[bytes]:
         ledger = self._ledger
@@ -138,21 +175,9 @@ class Link:
 
     def arrival_us(self, sent_us: int, size_bytes: int) -> int:
         """When the next packet arrives, if its last bit went on air at `sent_us`."""
-        impairment = self._impairment
-        if impairment.rate:
-            sent_us = self._free_us = max(sent_us, self._free_us) + impairment.rate.airtime_us(size_bytes)
-        if impairment.reorder:
-            self._since_reorder += 1
-            if self._since_reorder >= impairment.reorder_gap and self._reorder.hits(1):
-                self._since_reorder = 0
-                return sent_us
-        if not impairment.jitter_us:
-            return sent_us + impairment.delay_us
-        if impairment.distribution == "normal":
-            spread = max(-NORMAL_CUTOFF, min(NORMAL_CUTOFF, _normal_quantile(next(self._jitter))))
-        else:
-            spread = 2 * next(self._jitter) - 1
-        return sent_us + max(0, impairment.delay_us + round(spread * impairment.jitter_us))
+        if self._rate:
+            sent_us = self._free_us = max(sent_us, self._free_us) + self._rate.airtime_us(size_bytes)
+        return sent_us + next(self._delays_us)
 
 
 class Links:
@@ -169,9 +194,9 @@ class Links:
 
     def make(self, sender: int, receiver: int) -> Link:
         impairment = self._own[sender].get(receiver, self._team)
+        link = self.made[sender][receiver] = Link(sender, receiver, self._ledger)
         # A restarted medium names its streams anew, or it would replay the losses of the run's start.
-        link = Link(impairment, (self._seed, sender, receiver, self._start_us), self._ledger)
-        self.made[sender][receiver] = link
+        link.configure(impairment, (self._seed, sender, receiver, self._start_us))
         return link
 
     def set_team(self, now_us: int, impairment: Impairment) -> None:

@@ -75,7 +75,7 @@ class Medium:
         due_us = self.next_us
         while due_us <= now_us and due_us < NEVER:
             if channel.next_us == due_us:
-                channel.step()
+                channel.advance(min(now_us, topology.next_us, NEVER - 1))
             else:
                 topology.step()
                 if channel.waiting:
@@ -192,8 +192,7 @@ class Medium:
                 raise InputError(f"there is no agent {node}; the agents are 0 to {len(self._nodes) - 1}")
         self.advance(now_us - 1)
         if self._topology.close_us == now_us:
-            if self._channel.next_us == now_us:
-                self._channel.step()
+            self._channel.advance(now_us)
             self._topology.step()
             self._settle(now_us, "closed")
 

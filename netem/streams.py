@@ -28,8 +28,12 @@ def correlated(draws: Stream, correlation: float) -> Stream:
 
     The numbers stay uniform, and any function of them has that correlation between neighbours.
     """
+    return _repeating(draws, correlation) if correlation else draws
+
+
+def _repeating(draws: Stream, correlation: float) -> Stream:
     value = next(draws)
     while True:
         yield value
-        if not correlation or next(draws) >= correlation:
+        if next(draws) >= correlation:
             value = next(draws)

@@ -17,7 +17,8 @@ from netem.settings import LinkSettings
 from netem.timing import NEVER
 
 Peers = tuple[int, ...]
-Signal = tuple[int, Peers, bool]  # time_us, the peers now, whether a peer was gained
+Signal = tuple[int, Peers, bool]
+"""(time in µs, the peers now linked, whether a window began or a peer was gained)."""
 
 
 class Topology(ABC):
@@ -39,8 +40,8 @@ class Topology(ABC):
         """Close the windows that end at `next_us` or, if none does, open those that begin."""
 
     @abstractmethod
-    def open_until_us(self, node: int, peer: int) -> int:
-        """When the open window between two peers closes, unless it is extended."""
+    def peers_until(self, node: int, end_us: int) -> Peers:
+        """The node's peers whose open window lasts that long, without being extended."""
 
     @abstractmethod
     def _regroup(self, now_us: int) -> None:
@@ -117,8 +118,8 @@ class TeamTopology(Topology):
         self.close_us = close_us
         self.next_us = close_us if close_us < coming[0] else coming[0]
 
-    def open_until_us(self, node: int, peer: int) -> int:
-        return self.close_us
+    def peers_until(self, node: int, end_us: int) -> Peers:
+        return self.peers[node] if self.close_us >= end_us else ()
 
     def _regroup(self, now_us: int) -> None:
         self._peers_when_open: list[Peers] = self._nobody.copy()
@@ -165,8 +166,9 @@ class PairTopology(Topology):
         self.close_us = self._closing_times_us[0] if self._closing_times_us else NEVER
         self.next_us = min(self.close_us, self._coming[0])
 
-    def open_until_us(self, node: int, peer: int) -> int:
-        return self._open_until_us[node][peer]
+    def peers_until(self, node: int, end_us: int) -> Peers:
+        until_us = self._open_until_us[node]
+        return tuple([peer for peer in self.peers[node] if until_us[peer] >= end_us])
 
     def _open_due(self, now_us: int) -> set[int]:
         touched: set[int] = set()

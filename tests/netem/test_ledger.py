@@ -3,7 +3,6 @@ import json
 import msgpack
 import pytest
 
-from netem.inputs import InputError
 from netem.ledger import Ledger
 
 SECOND = 1_000_000
@@ -54,9 +53,3 @@ def test_a_saved_ledger_is_whole_and_a_new_medium_writes_off_what_was_held(mediu
     assert saved.radio_bytes_before(2) == 800
     medium(start_us=SECOND, ledger=saved, radio="lora-sf7")
     assert (saved.delivered, saved.dropped, saved.unsent) == (3, {"shutdown": 1}, {"shutdown": 5})
-
-
-@pytest.mark.parametrize(("state", "cause"), [({"version": 2}, "version 2"), ({"version": 1}, "lacks")])
-def test_a_foreign_state_is_refused(state, cause):
-    with pytest.raises(InputError, match=cause):
-        Ledger.from_state(state)
