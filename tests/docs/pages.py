@@ -1,0 +1,54 @@
+"""The manual's pages, as Markdown sees them."""
+
+import re
+import shlex
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+class Page:
+    def __init__(self, path):
+        self.tokens = MarkdownIt().enable("table").parse(path.read_text(encoding="utf-8"))
+        self.inline = [child for token in self.tokens for child in token.children or ()]
+
+    def blocks(self):
+        """Each block of code, as (language, text)."""
+        return [(token.info, token.content) for token in self.tokens if token.type in ("fence", "code_block")]
+
+    def spans(self):
+        """The code within lines."""
+        return [token.content for token in self.inline if token.type == "code_inline"]
+
+    def links(self):
+        return [token.attrs[key] for token in self.inline for key in ("href", "src") if key in token.attrs]
+
+    def anchors(self):
+        """As GitHub makes them from headings."""
+        titles = [self.tokens[i + 1] for i, token in enumerate(self.tokens) if token.type == "heading_open"]
+        return {re.sub(r"[^\w -]", "", title.content.lower()).replace(" ", "-") for title in titles}
+
+    def rows(self):
+        """Each row of each table, as the cells' text by their headings in lower case."""
+        rows, headings, cells = [], [], []
+        for token in self.tokens:
+            if token.type == "tr_open":
+                cells = []
+            elif token.type == "inline":
+                cells = [*cells, token.content]
+            elif token.type == "thead_close":
+                headings = [cell.lower() for cell in rows.pop().values()]
+            elif token.type == "table_open":
+                headings = None
+            elif token.type == "tr_close":
+                rows.append(dict(zip(headings or range(len(cells)), cells, strict=True)))
+        return rows
+
+
+def commands_in(script):
+    """The words of each line of a shell script."""
+    lines = (shlex.split(line, comments=True) for line in script.replace("\\\n", " ").splitlines())
+    return [words for words in lines if words]
