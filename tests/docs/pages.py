@@ -1,5 +1,6 @@
 """The manual's pages, as Markdown sees them."""
 
+import html
 import re
 import shlex
 from pathlib import Path
@@ -12,7 +13,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 class Page:
     def __init__(self, path):
-        self.tokens = MarkdownIt().enable("table").parse(path.read_text(encoding="utf-8"))
+        markdown, text = MarkdownIt().enable("table"), path.read_text(encoding="utf-8")
+        self.tokens, self._html = markdown.parse(text), markdown.render(text)
         self.inline = [child for token in self.tokens for child in token.children or ()]
 
     def blocks(self):
@@ -24,7 +26,7 @@ class Page:
         return [token.content for token in self.inline if token.type == "code_inline"]
 
     def links(self):
-        return [token.attrs[key] for token in self.inline for key in ("href", "src") if key in token.attrs]
+        return re.findall(r'(?:href|src)="([^"]*)"', self._html)
 
     def anchors(self):
         """As GitHub makes them from headings."""
@@ -33,18 +35,14 @@ class Page:
 
     def rows(self):
         """Each row of each table, as the cells' text by their headings in lower case."""
-        rows, headings, cells = [], [], []
-        for token in self.tokens:
-            if token.type == "tr_open":
-                cells = []
-            elif token.type == "inline":
-                cells = [*cells, token.content]
-            elif token.type == "thead_close":
-                headings = [cell.lower() for cell in rows.pop().values()]
-            elif token.type == "table_open":
-                headings = None
-            elif token.type == "tr_close":
-                rows.append(dict(zip(headings or range(len(cells)), cells, strict=True)))
+        rows = []
+        for table in re.findall(r"(?s)<table>.*?</table>", self._html):
+            headings, *body = (
+                re.findall(r"<t[hd][^>]*>(.*)</t[hd]>", row) for row in table.split("</tr>")[:-1]
+            )
+            for cells in body:
+                texts = (html.unescape(re.sub(r"<[^>]*>", "", cell)) for cell in cells)
+                rows.append(dict(zip(map(str.lower, headings), texts, strict=True)))
         return rows
 
 

@@ -82,11 +82,11 @@ def test_the_defaults_in_tables_are_the_real_ones():
     scenario, checked = beliefgate.load_scenario(), 0
     for path in PAGES:
         for row in read(path).rows():
-            key = PREFIXES.get(path.name, "") + row.get("key", "").strip("`")
+            key = PREFIXES.get(path.name, "") + row.get("key", "")
             if key not in KEYS or "default" not in row or key.startswith("search.motion."):
                 continue
             with contextlib.suppress(tomllib.TOMLDecodeError):  # it is given in words
-                value = tomllib.loads("value = " + row["default"].strip("`"))["value"]
+                value = tomllib.loads("value = " + row["default"])["value"]
                 assert scenario.with_values({key: value}).model_dump() == scenario.model_dump(), key
                 checked += 1
     assert checked >= 30
