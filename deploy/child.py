@@ -22,6 +22,14 @@ class Child(NamedTuple):
     lifeline: int  # closing this descriptor kills the group
 
 
+def ending(status: int) -> str:
+    """How a process ended, from its return code."""
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {int(number): number.name for number in signal.Signals}
+    return f"was killed by {names.get(-status, f'signal {-status}')}"
+
+
 def _tie_to_this_process(lifeline: int, group: int) -> None:
     """Has Linux kill the whole group, stopped processes too, when the pipe's other end closes.
 

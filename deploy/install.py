@@ -6,11 +6,11 @@ short is done again, and one that was not costs nothing to repeat.
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from deploy.facts import probe
-from deploy.ssh import Remote
+from deploy.ssh import Remote, Report
 from deploy.wheels import (
     PRODUCT_WHEEL,
     Target,
@@ -55,7 +55,7 @@ rm -rf "$code"; mkdir -p "$code"; tar -xmf - -C "$code"
 class Installer:
     """Installs on any number of hosts at once. `brief` is a mission whose kernels are compiled there."""
 
-    def __init__(self, brief: bytes, report: Callable[[Remote, str], None]) -> None:
+    def __init__(self, brief: bytes, report: Report) -> None:
         self._brief, self._report, self._product = brief, report, product_wheel()
         self._fetches: dict[Target, asyncio.Future[Path]] = {}
         self._turns: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)

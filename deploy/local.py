@@ -6,13 +6,13 @@ import select
 import signal
 import time
 from collections.abc import Callable
-from types import TracebackType
 from typing import Any, Self
 
 import msgpack
 
 from broker.hub import RunError
-from deploy.child import start_child
+from deploy.child import ending
+from deploy.head_start import take_nursery
 from netem.inputs import InputError
 
 BROKER = "broker"
@@ -28,21 +28,17 @@ class LocalCrew:
     def __init__(self) -> None:
         self.check: Callable[[], None] = lambda: None
         self.pids: dict[str, int] = {}  # of those that are alive
-        self._doomed: set[str] = set()
-        self._failures: dict[str, tuple[bool, str]] = {}
-        self._deaths: dict[str, str] = {}
+        self._doomed: set[str] = set()  # killed on purpose, and not yet gone
+        self._failures: dict[str, tuple[bool, str]] = {}  # (whether it was bad input, the reason)
+        self._deaths: dict[str, str] = {}  # how each ended unbidden, until that is asked
         self._ports: tuple[int, int] | None = None
         self._unpacker = msgpack.Unpacker()
-        self._nursery, self._news, self._lifeline = start_child(
-            "from deploy.nursery import Nursery; Nursery(news).serve()"
-        )
+        self._nursery, self._news, self._lifeline = take_nursery()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def _order(self, *fields: object) -> None:
@@ -56,15 +52,16 @@ class LocalCrew:
             raise RunError(f"the process that starts the agents ended with status {self._nursery.returncode}")
         if select.select([self._news], [], [], seconds)[0]:
             self._unpacker.feed(os.read(self._news, 1 << 16))
-        for kind, name, *details in self._unpacker:
-            if kind == "started":
-                self.pids[name] = details[0]
-            elif kind == "listening":
-                self._ports = (details[0][0], details[0][1])
-            elif kind == "failed":
-                self._failures[name] = (details[0], details[1])
-            else:
-                self._note_end(name, details[0])
+        for news in self._unpacker:
+            match news:
+                case ["started", name, pid]:
+                    self.pids[name] = pid
+                case ["listening", _, [control, radio]]:
+                    self._ports = control, radio
+                case ["failed", name, is_bad_input, reason]:
+                    self._failures[name] = is_bad_input, reason
+                case ["ended", name, status]:
+                    self._note_end(name, status)
 
     def _note_end(self, name: str, status: int) -> None:
         del self.pids[name]
@@ -72,10 +69,8 @@ class LocalCrew:
             self._doomed.remove(name)
         elif name in self._failures:
             self._deaths[name] = f"failed: {self._failures[name][1]}"
-        elif status < 0:
-            self._deaths[name] = f"was killed by {signal.Signals(-status).name}"
         else:
-            self._deaths[name] = f"exited with status {status}"
+            self._deaths[name] = ending(status)
 
     def _start(self, name: str, orders: dict[str, Any]) -> None:
         self._failures.pop(name, None)
@@ -107,9 +102,9 @@ class LocalCrew:
             self._listen(0.05)
             if BROKER in self._deaths:
                 is_bad_input, reason = self._failures.get(BROKER, (False, ""))
-                raise (
-                    InputError(reason) if is_bad_input else RunError(f"the broker {self._deaths.pop(BROKER)}")
-                )
+                if is_bad_input:
+                    raise InputError(reason)
+                raise RunError(f"the broker {self._deaths.pop(BROKER)}")
         return self._ports
 
     def kill_broker(self) -> None:
@@ -131,9 +126,8 @@ class LocalCrew:
 
     def deaths(self) -> list[tuple[int, str]]:
         self._listen(0)
-        return [
-            (int(name.split()[1]), self._deaths.pop(name)) for name in list(self._deaths) if name != BROKER
-        ]
+        agents = [name for name in self._deaths if name != BROKER]
+        return [(int(name.split()[1]), self._deaths.pop(name)) for name in agents]
 
     def bad_input(self) -> str | None:
         """What was wrong, if that is why a process of this run has ended."""

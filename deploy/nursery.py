@@ -2,6 +2,7 @@
 
 Forked processes start in milliseconds and share their memory. Orders come on standard input and news goes to
 the descriptor named on the command line, both as msgpack. It never opens a socket: ZeroMQ does not survive a fork.
+The agents' code is imported when first needed, since a nursery may have only a broker to start.
 """
 
 import gc
@@ -14,15 +15,25 @@ from typing import Any, NoReturn
 
 import msgpack
 
-from agent.brief import Brief
-from agent.journal import JournalError
-from agent.process import AgentOrders, run_agent
-from agent.warm_up import warm_up
 from broker.hub import RunError
 from broker.logs import configure_logs
 from broker.process import run_broker
 from broker.server import BrokerOrders
 from netem.inputs import InputError
+
+
+def _warm(brief: bytes) -> None:
+    import agent.process  # noqa: F401 (once here, and not in each child)
+    from agent.brief import Brief
+    from agent.warm_up import warm_up
+
+    warm_up(Brief.from_bytes(brief))
+
+
+def _run_agent(orders: dict[str, Any]) -> None:
+    from agent.process import AgentOrders, run_agent
+
+    run_agent(AgentOrders(**orders))
 
 
 class Nursery:
@@ -54,9 +65,9 @@ class Nursery:
     def _obey(self, order: list[Any]) -> None:
         match order:
             case ["warm", brief]:
-                warm_up(Brief.from_bytes(brief))
-                gc.freeze()  # or the collector would copy every shared page into each child
+                _warm(brief)
             case ["start", name, orders]:
+                gc.freeze()  # or the collector would copy every shared page into each child
                 if (pid := os.fork()) == 0:
                     self._live(name, orders)
                 self._names[pid] = name
@@ -80,10 +91,10 @@ class Nursery:
             if name == "broker":
                 run_broker(BrokerOrders(**orders), lambda ports: self._tell("listening", name, ports))
             else:
-                run_agent(AgentOrders(**orders))
+                _run_agent(orders)
             status = 0
         except Exception as error:
-            expected = isinstance(error, InputError | RunError | JournalError)
+            expected = isinstance(error, InputError | RunError | OSError)
             if not expected:
                 traceback.print_exc()
             reason = str(error) if expected else f"{type(error).__name__}: {error}"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from deploy.facts import Facts
-from deploy.remote import ON_HOST
+from deploy.line import ON_HOST
 from deploy.ssh import HostError, Remote
 
 # The lock is the one that a keeper holds, so two agents never drive one robot. Devices stay open to the platform.

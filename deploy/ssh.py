@@ -106,6 +106,10 @@ class Remote:
         return output.partition(_MARK + "\n")[2]
 
 
+Report = Callable[[Remote, str], None]
+"""Shows the user a line about a host."""
+
+
 def remotes_of(inventory: Inventory) -> list[Remote]:
     if shutil.which("ssh") is None:
         raise InputError("deploy needs the ssh command: install OpenSSH's client")

@@ -113,14 +113,15 @@ def libraries_stamp(target: Target, extras: Sequence[str]) -> str:
 
 def _download(target: Target, wanted: list[str], folder: str) -> str | None:
     """Returns pip's complaint, if it has one."""
-    tags = [f"manylinux_2_{minor}" for minor in range(target.glibc[1], _OLDEST_GLIBC - 1, -1)] + [
-        "manylinux2014"
-    ]
+    tags = [f"manylinux_2_{minor}" for minor in range(target.glibc[1], _OLDEST_GLIBC - 1, -1)]
+    tags.append("manylinux2014")
     options = [f"--platform={tag}_{target.machine}" for tag in tags]
     options += ["--only-binary=:all:", "--python-version={}.{}".format(*target.python), "--implementation=cp"]
     pip = [sys.executable, "-P", "-m", "pip", "download", "--quiet", "--disable-pip-version-check"]
     done = subprocess.run([*pip, *options, "--dest", folder, *wanted], capture_output=True, text=True)
-    return last_line(done.stderr) or f"status {done.returncode}" if done.returncode else None
+    if done.returncode == 0:
+        return None
+    return last_line(done.stderr) or f"status {done.returncode}"
 
 
 def fetch_libraries(target: Target, extras: Sequence[str] = ()) -> Path:

@@ -36,7 +36,9 @@ def test_an_installed_copy_runs(tmp_path, source):
         subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT], check=True)
         (what,) = tmp_path.glob("*.whl")
     python = tmp_path / "env/bin/python"
-    subprocess.run([python, *PIP[1:], "install", *OFFLINE, "--ignore-installed", what], check=True)
+    subprocess.run(
+        [python, *PIP[1:], "install", *OFFLINE, "--no-compile", "--ignore-installed", what], check=True
+    )
     shadow(tmp_path)
     words = [tmp_path / "env/bin/beliefgate", "run", "default", "--set", "steps=200", "--json"]
     assert json.loads(subprocess.check_output(words, cwd=tmp_path))["socket_bytes"] > 0

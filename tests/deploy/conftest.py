@@ -14,12 +14,17 @@ from pathlib import Path
 
 import pytest
 
+import beliefgate
+from agent.search.belief import resum
+from agent.warm_up import warm_up
 from deploy.wheels import Target, fetch_libraries
 
 HOSTS = 3
 LAUNCHER = "10.77.0.1"
 UID = 54321
 TOOLS = ("unshare", "nsenter", "ip", "ssh", "ssh-keygen", "/usr/sbin/sshd", "/usr/bin/python3", "tcpdump")
+
+UNSEEDED_KERNELS = "agent.search.fusion-*"  # left for `install` to compile
 
 # No systemd runs in a host. `sudo` and `systemctl` let `deploy enable` be seen at work.
 MOCKS = {
@@ -71,7 +76,7 @@ class Machine:
 
 
 class Bed:
-    address = LAUNCHER
+    address, unseeded_kernels = LAUNCHER, UNSEEDED_KERNELS
 
     def __init__(self, stack, root):
         self.root, self.children = root, []
@@ -87,6 +92,7 @@ class Bed:
         )
         self.hosts = [self._add_host(stack, n, login) for n in range(HOSTS)]
         self.write_inventory("hosts.toml", [f"pi{n}" for n in range(HOSTS)])
+        self.write_inventory("first.toml", ["pi0"])
 
     def _add_host(self, stack, n, login):
         folder = self.root / f"pi{n}"
@@ -116,8 +122,8 @@ class Bed:
         host.ip(f"addr add 10.77.0.{10 + n}/24 dev eth0", "link set eth0 up")
         return host
 
-    def write_inventory(self, name, hosts, config="ssh_config", more=""):
-        (self.root / name).write_text(f'hosts = {json.dumps(hosts)}\nssh_config = "{config}"\n{more}')
+    def write_inventory(self, name, hosts):
+        (self.root / name).write_text(f'hosts = {json.dumps(hosts)}\nssh_config = "ssh_config"')
 
     def home(self, n):
         """It is in memory, and goes with its host."""
@@ -194,8 +200,18 @@ def obstacle():
     )
 
 
+def seed_kernels(folder):
+    """Gives a host most of this machine's compiled kernels, since compiling is most of an install's time."""
+    warm_up(beliefgate.load_scenario(None).brief())
+    here = Path(resum.stats.cache_path).parent
+    unwanted = shutil.ignore_patterns("wheels", "*.tmp.*", UNSEEDED_KERNELS)
+    shutil.copytree(here, folder / "cache/beliefgate", ignore=unwanted)
+    (folder / "install.lock").touch()
+
+
 @pytest.fixture(scope="session")
 def installed_bed(tmp_path_factory):
+    """The first host gets a whole install. The others are copies of it, one of them with an older product."""
     if reason := obstacle():
         pytest.skip(reason)
     fetch_libraries(hosts_target())  # out here, since the launcher has no internet either
@@ -203,13 +219,14 @@ def installed_bed(tmp_path_factory):
     with contextlib.ExitStack() as stack:
         bed = Bed(stack, root)
         bed.first_check = bed.deploy("check")[0]
-        bed.write_inventory("first.toml", ["pi0"])
-        bed.deploy("install", inventory="first.toml")
-        for n in range(1, HOSTS):  # compiling the kernels once is enough for a test
-            bed.folder(n).mkdir(parents=True)
-            shutil.copytree(bed.folder(0) / "cache", bed.folder(n) / "cache")
-            (bed.folder(n) / "install.lock").touch()
-            subprocess.run(["chown", "-R", f"{UID}:{UID}", bed.home(n)], check=True)
+        seed_kernels(bed.folder(0))
+        subprocess.run(["chown", "-R", f"{UID}:{UID}", f"{bed.home(0)}/"], check=True)
+        bed.first_install = bed.deploy("install", inventory="first.toml")[0]
+        for n in range(1, HOSTS):
+            subprocess.run(["cp", "-a", bed.home(0) / ".local", bed.home(n)], check=True)
+        (bed.folder(1) / "product.stamp").write_text("0.0.9 abc\n")
+        next(bed.folder(1).glob("venv/lib/*/site-packages/broker/version.py")).write_text('VERSION = "0.0.9"')
+        bed.refusal = bed.deploy("run", status=1)[1]
         # This launcher is the copy that was just installed from a wheel, with no checkout behind it.
         bed.second_install = bed.deploy("install", python=bed.folder(0) / "venv/bin/python")[0]
         yield bed

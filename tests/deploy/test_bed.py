@@ -1,5 +1,6 @@
 """`beliefgate deploy` from end to end, in the test bed of conftest.py."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -38,12 +39,22 @@ def await_joins(launcher, eventually):
 
 def test_install_reaches_every_host_and_is_safe_to_repeat(bed):
     assert bed.first_check.count("lacks nothing") == bed.first_check.count("is not installed") == 3
-    assert re.findall(r"\(pi.\): (\w+)", bed.second_install) == ["already", "installed", "installed"]
+    verdicts = re.findall(r"\(pi.\): (\w+)", bed.first_install + bed.second_install)
+    assert verdicts == ["installed", "already", "installed", "already"]
     assert bed.deploy("check")[0].count(f"beliefgate {beliefgate.__version__} is installed") == 3
-    assert list(bed.folder(0).glob("cache/**/*.nbc"))
+    assert list(bed.folder(0).glob(f"cache/beliefgate/{bed.unseeded_kernels}/*.nbc"))
 
 
-def test_a_run_with_faults_has_the_digest_of_the_local_run(bed):
+def tcp_payload(capture):
+    """The bytes of each direction of each connection, from the span of its sequence numbers."""
+    packets = subprocess.run(["tcpdump", "-nr", capture], capture_output=True, text=True).stdout
+    spans = defaultdict(list)
+    for flow, first, end in re.findall(r"IP (\S+ > \S+): .*?seq (\d+):(\d+)", packets):
+        spans[flow] += int(first), int(end)
+    return [max(numbers) - min(numbers) for numbers in spans.values()]
+
+
+def test_a_run_with_faults_has_the_local_digest_and_the_bytes_of_a_capture(bed, eventually):
     faults = {20: ("kill", 1), 30: ("pause", 2), 60: ("restart", 1), 70: ("resume", 2)}
     scenario = bed.root / "faults.toml"
     scenario.write_text(
@@ -52,6 +63,11 @@ def test_a_run_with_faults_has_the_digest_of_the_local_run(bed):
             f'[[faults]]\nat = {at}\ndo = "{do}"\nagents = [{who}]\n' for at, (do, who) in faults.items()
         )
     )
+    capture = bed.root / "radio.pcap"
+    tcpdump = bed.spawn(
+        *f"tcpdump -i lan -U --immediate-mode -s 96 -Z root -w {capture.name} tcp port 7451".split()
+    )
+    eventually(lambda: "listening" in tcpdump.log.read_text())
     output, log = bed.deploy("run", scenario, "--json", "--out", "record")
     remote, local = json.loads(output), beliefgate.run(scenario, in_process=True)
     assert (remote["digest"], remote["radio_bytes"]) == (local.digest, local.radio_bytes)
@@ -59,53 +75,23 @@ def test_a_run_with_faults_has_the_digest_of_the_local_run(bed):
     assert re.findall(r"\(pi1\).* joined .*journalled_steps=(\d+)", log) == ["0", "19"]
     assert local.digest in (bed.root / "record/run.json").read_text()
     assert bed.deploy("logs")[0].count("the mission is over") == 3
-
-
-def tcp_payload(capture):
-    """The bytes of each direction of each connection, from the span of its sequence numbers."""
-    spans = defaultdict(list)
-    for flow, first, end in re.findall(r"IP (\S+ > \S+): .*?seq (\d+):(\d+)", capture):
-        spans[flow] += int(first), int(end)
-    return [max(numbers) - min(numbers) for numbers in spans.values()]
-
-
-def test_a_capture_of_the_radio_port_agrees_with_socket_bytes(bed, eventually):
-    tcpdump = bed.spawn(
-        "tcpdump",
-        "-i",
-        "lan",
-        "-U",
-        "--immediate-mode",
-        "-s",
-        96,
-        "-Z",
-        "root",
-        "-w",
-        "radio.pcap",
-        "tcp port 7451",
-    )
-    eventually(lambda: "listening" in tcpdump.log.read_text())
-    summary = json.loads(bed.deploy("run", *SMALL, "--set=steps=300", "--json")[0])
+    with contextlib.suppress(AssertionError):  # tcpdump may be behind
+        eventually(lambda: sum(tcp_payload(capture)) >= 0.99 * remote["socket_bytes"], 10)
     tcpdump.send_signal(signal.SIGINT)
     bed.finish(tcpdump)
-    flows = tcp_payload(subprocess.check_output(["tcpdump", "-nr", bed.root / "radio.pcap"], text=True))
-    print(f"captured {sum(flows)}, socket_bytes {summary['socket_bytes']}")
-    assert len(flows) == 6
-    assert sum(flows) == pytest.approx(summary["socket_bytes"], rel=0.01)
-    assert b"CURVE" in (bed.root / "radio.pcap").read_bytes()
+    flows = tcp_payload(capture)
+    assert len(flows) == 2 * 4, "three agents, one of them twice"
+    assert sum(flows) == pytest.approx(remote["socket_bytes"], rel=0.01)
+    assert b"CURVE" in capture.read_bytes()
+
+
+def folder_bytes(folder):
+    return sum(file.stat().st_size for file in folder.glob("*"))
 
 
 def test_an_agent_searches_through_a_ten_second_cut_while_strangers_are_refused(bed, eventually):
-    launcher = bed.start(
-        "deploy",
-        "run",
-        "hosts.toml",
-        *ENDLESS,
-        "--set=steps=220",
-        "--set=search.policy=vw-kl",
-        "--json",
-        "--out=cut",
-    )
+    mission = *ENDLESS, "--set=steps=200", "--set=search.policy=vw-kl"
+    launcher = bed.start("deploy", "run", "hosts.toml", *mission, "--json", "--out=cut")
     await_joins(launcher, eventually)
     key_file = bed.folder(0) / "agents/0/run.key"
     key = json.loads(key_file.read_text())
@@ -116,7 +102,9 @@ def test_an_agent_searches_through_a_ten_second_cut_while_strangers_are_refused(
         "claims to be agent 2, but has the key of agent 0": json.dumps(key),
         "key for another broker": key_text(Keyring(curve=True).key(2)),
     }
-    time.sleep(1)
+    journal = bed.folder(1) / "agents/1/run-journal"
+    unstarted_bytes = folder_bytes(journal)
+    eventually(lambda: folder_bytes(journal) != unstarted_bytes)
     with bed.cut(1):
         restore_at, strangers = time.monotonic() + 10, {}
         for number, (reason, text) in enumerate(keys.items()):
@@ -124,7 +112,7 @@ def test_an_agent_searches_through_a_ten_second_cut_while_strangers_are_refused(
             arguments = "--id=2", f"--broker={bed.address}", f"--key={number}.key"
             strangers[reason] = bed.start("agent", *arguments, machine=bed.hosts[0])
         keyless = bed.spawn(sys.executable, "-c", KEYLESS, bed.address, key_file, machine=bed.hosts[0])
-        time.sleep(restore_at - time.monotonic())
+        time.sleep(max(0, restore_at - time.monotonic()))
     for reason, stranger in strangers.items():
         assert reason in bed.finish(stranger, 1)[1].splitlines()[-1]
     assert bed.finish(keyless)[0] == "no answer\n"
@@ -143,13 +131,11 @@ def test_an_agent_searches_through_a_ten_second_cut_while_strangers_are_refused(
 
 
 def test_a_host_that_is_unreachable_at_the_start_is_named_and_nothing_starts(bed):
-    bed.hosts[2].ip("addr flush dev eth0")
-    bed.launcher.ip("neigh flush all")
+    bed.launcher.ip("route add unreachable 10.77.0.12")
     try:
         log = bed.deploy("run", status=1)[1]
     finally:
-        bed.hosts[2].ip("addr add 10.77.0.12/24 dev eth0")
-        bed.launcher.ip("neigh flush all")
+        bed.launcher.ip("route del unreachable 10.77.0.12")
     assert re.fullmatch(r"beliefgate: agent 2 \(pi2\): unreachable: .*\n", log)
 
 
@@ -172,14 +158,7 @@ def test_check_says_what_each_host_lacks(bed):
 
 
 def test_a_host_with_another_version_is_refused_by_name(bed):
-    stamp = bed.folder(1) / "product.stamp"
-    original = stamp.read_text()
-    stamp.write_text("0.0.9 abc\n")
-    try:
-        log = bed.deploy("run", status=1)[1]
-    finally:
-        stamp.write_text(original)
-    assert f"(pi1): it has beliefgate 0.0.9 abc, and this machine has {beliefgate.__version__}" in log
+    assert f"(pi1): it has beliefgate 0.0.9 abc, and this machine has {beliefgate.__version__}" in bed.refusal
 
 
 def test_status_and_stop_and_a_killed_launcher_with_the_users_own_code(bed, eventually):

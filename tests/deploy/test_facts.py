@@ -7,20 +7,20 @@ from deploy.services import unit_text
 from deploy.ssh import HostError
 
 PI = Facts(
-    "Linux",
-    "aarch64",
-    "64",
-    "glibc 2.36",
-    "3 11",
-    "MemTotal: 427000 kB",
-    "9000000",
-    "yes",
-    "",
-    "pi",
-    "",
-    "/home/pi/b",
-    "",
-    "",
+    system="Linux",
+    machine="aarch64",
+    bits="64",
+    glibc="glibc 2.36",
+    python="3 11",
+    memory_kib="MemTotal: 427000 kB",
+    disk_kib="9000000",
+    writable="yes",
+    foreign="",
+    user="pi",
+    launcher="",
+    path="/home/pi/b",
+    libraries="",
+    product="",
 )
 
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from broker.keys import Keyring, key_text
-from deploy.on_host import FINISHED, PAUSED, RUNNING
+from deploy.on_host.wishes import FINISHED, PAUSED, RUNNING
 
 ON_HOST = sys.executable, "-I", "-m", "deploy.on_host"
 
