@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from agent.arrays import Array, pack, unpack
+from agent.core import Seat
 from agent.search.settings import SearchSettings
 from agent.settings import SensorSettings, WorldSettings
 from agent.survey.settings import SurveySettings
@@ -37,6 +40,14 @@ class Brief:
     survey: SurveySettings
     files: dict[str, Array]  # the content of the scenario's files: "prior", "free", "track", "field"
     robots: bool = False  # whether the scenario names a platform
+
+    def seat(self, agent: int) -> Seat:
+        cols = self.shape[1]
+        return Seat(agent, self.agents, self.steps, cols, self.step_us, self.slack_us, self.audit, self.radio)
+
+    def free(self) -> Array:
+        """Whether each cell is open."""
+        return self.files.get("free", np.ones(self.shape, np.bool_))
 
     def to_bytes(self) -> bytes:
         tables = {name: getattr(self, name).model_dump(mode="json") for name in _TABLES}

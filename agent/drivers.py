@@ -52,7 +52,7 @@ class VirtualDriver(Driver):
         self._stretch_steps, self._stretch_at = 1, 0.0
         member.pulse = self._pulse
         if isinstance(member.body, PlatformBody):
-            member.body.on_wait = client.beat  # type: ignore[method-assign]
+            member.body.on_wait = client.beat
 
     def _pulse(self) -> int:
         """Shows the broker that steps are being taken, and keeps each stretch short enough to do so in time."""

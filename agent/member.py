@@ -5,11 +5,9 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-
 from agent.body import Body
 from agent.brief import Brief
-from agent.core import AWAY, Core, Seat
+from agent.core import AWAY, Core
 from agent.grid import make_grid
 from agent.journal import Journal
 from agent.platform import PlatformBody
@@ -34,8 +32,7 @@ class Member:
 
     def catch_up(self, now_us: int) -> None:
         """Takes every step that is due."""
-        seat = self.core.seat
-        last = min(now_us // seat.step_us + 1, seat.steps)
+        last = min(self.core.step_at(now_us), self.core.seat.steps)
         while self.due_step < last:
             end = last if self.pulse is None else min(last, self.due_step + self.pulse())
             self.body.take_steps(self.due_step + 1, end)
@@ -44,11 +41,8 @@ class Member:
     def rejoin(self, now_us: int) -> None:
         """Comes back from a restart or a pause. The steps up to now were missed."""
         self.core.link(now_us, (), False)
-        self.skip_to(now_us)
-        self.core.rejoin(now_us)
-
-    def skip_to(self, now_us: int) -> None:
         self.due_step = max(self.core.step, self.core.step_at(now_us))
+        self.core.rejoin(now_us)
 
     def _signal(self, now_us: int, signals: Iterable[Signal]) -> None:
         step_us = self.core.seat.step_us
@@ -123,21 +117,11 @@ class Member:
 
 def build_members(brief: Brief, agents: Iterable[int], platform: str | None = None) -> list[Member]:
     """Agents with simulated bodies, or on the user's `platform`, named as module:object."""
-    shared = (
-        brief.agents,
-        brief.steps,
-        brief.shape[1],
-        brief.step_us,
-        brief.slack_us,
-        brief.audit,
-        brief.radio,
-    )
-    built = importlib.import_module(_BUILDERS[brief.mission]).build(
-        brief, [Seat(agent, *shared) for agent in agents]
-    )
+    simulation = importlib.import_module(_BUILDERS[brief.mission])  # only that mission's kernels are loaded
+    built = simulation.build(brief, map(brief.seat, agents))
     if platform is None:
         return [Member(core, body) for core, body in built]
-    grid = make_grid(brief.files.get("free", np.ones(brief.shape, np.bool_)))
+    grid = make_grid(brief.free())
     return [Member(core, PlatformBody(core, grid, load(platform))) for core, _ in built]
 
 

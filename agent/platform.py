@@ -58,6 +58,7 @@ class PlatformBody(Body):
         if not callable(factory):
             raise InputError(f"the platform should name a class, not a {type(factory).__name__} object")
         self._core, self._grid = core, grid
+        self.on_wait: Callable[[], object] = lambda: None  # called each second that a step takes
         self._located = False  # since this process began: the robot may have been moved before
         self._loop = asyncio.new_event_loop()
         self._under_way: concurrent.futures.Future[Outcome] | None = None
@@ -142,10 +143,6 @@ class PlatformBody(Body):
             else:
                 raise RunError(f"the platform has not finished step {step} in {4 * TIMEOUT_SECONDS:g} s")
             self.end_step(step, outcome.result())
-
-    def on_wait(self) -> object:
-        """Called each second that a step takes. A driver may put its heartbeat here."""
-        return None
 
     def close(self) -> None:
         """Cancels the step that is under way, and calls the platform's `close`, if it has one."""

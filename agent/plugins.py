@@ -39,6 +39,8 @@ def load(name: str) -> Any:
     if not is_plugin(name):
         raise InputError(f"'{name}' is not of the form module:object")
     module, _, attributes = name.partition(":")
+    if module.endswith(".py") and Path(module).is_file():
+        raise InputError(f"cannot load {name}: name the module without .py, as {module[:-3]}:{attributes}")
     try:
         return functools.reduce(getattr, attributes.split("."), _module(module, Path.cwd()))
     except (Exception, SystemExit) as error:

@@ -11,6 +11,7 @@ import uvloop
 
 from agent.brief import Brief
 from agent.drivers import Driver, VirtualDriver, WallDriver
+from agent.failures import reason
 from agent.journal import Journal
 from agent.member import build_members
 from agent.platform import check_prior
@@ -59,13 +60,11 @@ class _Process:
                     self._check_patience()
                 await self._client.waiter.wait(self._driver.work() if self._driver else HEARTBEAT_SECONDS)
         except Exception as error:
-            self._client.tell("failed", str(error) or type(error).__name__)
+            self._client.tell("failed", reason(error))
             raise
         finally:
-            for number in (
-                signal.SIGINT,
-                signal.SIGTERM,
-            ):  # neither may interrupt a platform that stops its motors
+            # Neither may interrupt a platform that stops its motors.
+            for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, signal.SIG_IGN)
             if self._driver:
                 self._driver.member.close()

@@ -5,6 +5,7 @@ import dataclasses
 from agent.brief import Brief
 from agent.member import build_members, play
 from agent.plugins import is_plugin
+from agent.search.settings import PARTS
 from agent.settings import SensorSettings, WorldSettings
 from agent.survey.settings import SurveySettings
 from broker.hub import Hub
@@ -17,7 +18,7 @@ _warmed: set[str] = set()
 def warm_up(brief: Brief) -> None:
     """Plays a tiny mission of the same kind, with lasting contacts. It runs none of the user's code."""
     policy = "eg-tdp" if is_plugin(brief.search.policy) else brief.search.policy
-    plain = {part: None for part in ("gate", "fusion", "planner") if is_plugin(getattr(brief.search, part))}
+    plain = {part: None for part in PARTS if is_plugin(getattr(brief.search, part))}
     search = brief.search.model_copy(update={"policy": policy, "threshold": 2.0, **plain})
     kind = repr((brief.mission, brief.world.target, search))
     if kind in _warmed:

@@ -4,9 +4,9 @@ Only the names here are public. Each is imported when first used, which keeps th
 """
 
 import importlib
-import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from beliefgate.siblings import claim_siblings
 
 if TYPE_CHECKING:
     from agent.platform import Platform as Platform
@@ -57,22 +57,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 
-def _claim_packages() -> None:
-    """Imports the sibling packages from beside this one, ahead of any `agent.py` next to the user's script."""
-    root = Path(__file__).parent.parent
-    sys.path.insert(0, str(root))
-    try:
-        for name in ("agent", "broker", "deploy", "netem"):
-            found = importlib.import_module(name).__file__
-            if found is None or Path(found).parent.parent.resolve() != root.resolve():
-                raise ImportError(
-                    f"beliefgate needs the module name '{name}', which {found} has taken: rename that"
-                )
-    finally:
-        sys.path.remove(str(root))
-
-
-_claim_packages()
+claim_siblings()
 
 
 def __getattr__(name: str) -> Any:

@@ -3,9 +3,11 @@
 import signal
 import socket
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from beliefgate.faults import Fault
 from broker.hub import RunError
 from broker.keys import state_folder
 from broker.sockets import Address
@@ -28,6 +30,13 @@ def await_key(path: Path, broker: Address, seconds: float) -> None:
         if time.monotonic() > until:
             raise RunError(f"no broker has answered at {broker} in {seconds:g} s")
         time.sleep(0.1)
+
+
+def refuse_signals(faults: Iterable[Fault]) -> None:
+    """Says before a run with `Volunteers` starts what they would say in the middle of it."""
+    for fault in faults:
+        if fault.do in ("kill", "pause"):
+            raise InputError(f"faults: cannot {fault.do} an agent that `run` or `deploy run` has not started")
 
 
 class Volunteers:

@@ -1,17 +1,26 @@
 """The `beliefgate` command. Exit status: 0 done, 1 the run failed, 2 bad input, 130 interrupted."""
 
-import importlib
-import pkgutil
 import signal
 import sys
 from typing import Annotated, NoReturn
 
 import typer
 
-from beliefgate import commands
+from beliefgate.commands import agent, broker, chaos, compare, deploy, export, fault, report, run, sweep, view
 from broker.version import VERSION
 
-_FIRST = ("run", "compare")
+_COMMANDS = (
+    run.run,
+    compare.compare,
+    sweep.sweep,
+    report.report,
+    view.view,
+    export.export,
+    chaos.chaos,
+    fault.fault,
+    broker.broker,
+    agent.agent,
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -29,14 +38,12 @@ def _top(
 
 
 def make_app() -> typer.Typer:
-    """Each module of `beliefgate.commands` adds its own commands, and imports what they need only when they run."""
     app = typer.Typer(
         add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, callback=_top
     )
-    for name in dict.fromkeys(
-        [*_FIRST, *(module.name for module in pkgutil.iter_modules(commands.__path__))]
-    ):
-        importlib.import_module(f"{commands.__name__}.{name}").register(app)
+    for command in _COMMANDS:
+        app.command()(command)
+    app.add_typer(deploy.make_group(), name="deploy")
     return app
 
 

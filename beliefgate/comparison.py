@@ -1,7 +1,6 @@
 """Policies side by side, on the same seeds and targets."""
 
 import contextlib
-import os
 import queue
 import re
 import threading
@@ -12,26 +11,28 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from agent.search.settings import PARTS
+from beliefgate.defaults import COMPARED_SEEDS
+from beliefgate.dotted import flatten
 from beliefgate.intervals import Estimate, mean_interval, saving_interval, share_interval
 from beliefgate.process_team import Venue
 from beliefgate.running import conduct
-from beliefgate.scenario import Scenario, flatten
+from beliefgate.scenario import Scenario
 from beliefgate.scenario_file import ScenarioLike, load_scenario, parse_settings
+from beliefgate.sweeps.workers import usable_cores
 from deploy.local import LocalCrew
 from netem.inputs import InputError
 
-DEFAULT_SEEDS = 5
 MAX_SEEDS = 10_000
 _MAX_TEAMS_AT_ONCE = 4
 _SHARED_KEYS = {"seed", "world.target", "mission", "platform"}
-_PARTS = ("gate", "fusion", "planner")
 _STANDARD_ROWS: dict[str, dict[str, Any]] = {
     "arith": {"search.policy": "arith"},
     "eg-tdp": {"search.policy": "eg-tdp"},
     "arith, delta": {"search.policy": "arith", "search.codec": "delta"},
     "eg-tdp, delta": {"search.policy": "eg-tdp", "search.codec": "delta"},
     "evidence": {"search.policy": "evidence"},
-    "evidence, no link": {"search.policy": "evidence", "link.netem": "loss 100%"},
+    "evidence, all lost": {"search.policy": "evidence", "link.netem": "loss 100%"},
 }
 _NO_GATE = ", no gate"
 
@@ -69,21 +70,15 @@ def _row(text: str) -> dict[str, Any]:
 def _plan_rows(scenario: Scenario, policies: Sequence[str] | None) -> dict[str, Scenario]:
     """The rows asked for, or the standard ones; the scenario's own policy; `silent`; and each gate's twin."""
     search = scenario.search
-    usual: dict[str, Any] = {f"search.{part}": None for part in _PARTS}
+    usual: dict[str, Any] = {f"search.{part}": None for part in PARTS}
     plain = scenario.with_values(
         usual if policies else usual | {"search.gated": True, "search.codec": "dense"}
     )
     wanted = {text: _row(text) for text in policies} if policies else _STANDARD_ROWS
     rows = {name: load_scenario(plain, values) for name, values in wanted.items()}
-    own_parts = [name for part in _PARTS if (name := getattr(search, part))]
-    own = ", ".join(
-        [
-            search.policy,
-            *own_parts,
-            *[search.codec] * (search.codec != "dense"),
-            *["no gate"] * (not search.gated),
-        ]
-    )
+    own_parts = [name for part in PARTS if (name := getattr(search, part))]
+    marks = [search.codec] * (search.codec != "dense") + ["no gate"] * (not search.gated)
+    own = ", ".join([search.policy, *own_parts, *marks])
     if own_parts or not policies:
         rows.setdefault(own, scenario)
     planned = {}
@@ -136,7 +131,7 @@ def _figures(runs: list[Summary], twins: list[Summary] | None) -> dict[str, Esti
 
 def _run_all(jobs: list[Scenario], in_process: bool, progress: Callable[[int, int], None]) -> list[Summary]:
     """A few teams at once, each from a nursery of its own that serves one run after another."""
-    workers = 1 if in_process else min(os.cpu_count() or 1, _MAX_TEAMS_AT_ONCE, len(jobs))
+    workers = 1 if in_process else min(usable_cores(), _MAX_TEAMS_AT_ONCE, len(jobs))
     crews: queue.SimpleQueue[LocalCrew | None] = queue.SimpleQueue()
     cancel = threading.Event()
 
@@ -166,7 +161,7 @@ def compare(
     values: Mapping[str, Any] | None = None,
     *,
     policies: Sequence[str] | None = None,
-    seeds: int = DEFAULT_SEEDS,
+    seeds: int = COMPARED_SEEDS,
     targets: Sequence[str] | None = None,
     in_process: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,

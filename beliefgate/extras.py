@@ -10,6 +10,5 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"this needs {error.name}, from the '{extra}' extra: in beliefgate's source, run pip install '.[{extra}]'"
-        ) from error
+        cure = f"in beliefgate's source, run pip install -e '.[{extra}]'"
+        raise InputError(f"this needs {error.name}, from the '{extra}' extra: {cure}") from error

@@ -13,9 +13,8 @@ Verb = Literal[
 ]
 
 ALIVE, DEAD, PAUSED = "alive", "dead", "paused"
-_TRANSITIONS: dict[
-    str, tuple[tuple[str, ...], str]
-] = {  # verb: (the states that it applies to, the next state)
+# verb: (the states that it applies to, the next state)
+_TRANSITIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "kill": ((ALIVE, PAUSED), DEAD),
     "restart": ((DEAD,), ALIVE),
     "pause": ((ALIVE,), PAUSED),

@@ -5,12 +5,11 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from beliefgate.by_hand import default_keys_folder
 from beliefgate.process_team import Venue
-from beliefgate.scenario import Scenario, explain
+from beliefgate.scenario import Scenario
 from beliefgate.scenario_file import load_scenario, parse_settings, read_toml
+from beliefgate.validation import validated
 from broker.keys import Keyring, keep_keys, key_text
 from deploy import services
 from deploy.facts import probe_installed
@@ -31,10 +30,7 @@ def load_inventory(path: Path) -> list[Remote]:
         raise InputError(
             f'no inventory {path}; the least that one holds is: hosts = ["pi@first", "pi@second"]'
         )
-    try:
-        inventory = Inventory.model_validate(read_toml(path))
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error, Inventory)}") from None
+    inventory = validated(Inventory, read_toml(path), f"{path}: ")
     return remotes_of(inventory.anchored(path.absolute().parent))
 
 

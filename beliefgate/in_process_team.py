@@ -1,14 +1,10 @@
 """The in-process driver: the same cores, bytes and medium as with processes, and no sockets."""
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from agent.brief import Brief
 from agent.journal import Journal
 from agent.member import Member, build_members, play
-from beliefgate.scenario import Scenario
-from beliefgate.team import Team
+from beliefgate.team import Team, Terms
 from broker.hub import Change, Hub
 from broker.packet_log import take_rows
 
@@ -16,33 +12,24 @@ _ROUNDS_BETWEEN_CHECKS = 256
 
 
 class InProcessTeam(Team):
-    def __init__(
-        self,
-        scenario: Scenario,
-        brief: Brief,
-        journals: Path | None,
-        log_packets: bool,
-        check: Callable[[], None],
-    ) -> None:
-        self._brief, self._platform, self._journals, self._check = brief, scenario.platform, journals, check
-        self.hub = Hub(
-            scenario.effective_link(), brief.agents, brief.seed, brief.step_us, log_packets=log_packets
-        )
+    def __init__(self, terms: Terms) -> None:
+        self._terms, brief, link = terms, terms.brief, terms.scenario.effective_link()
+        self.hub = Hub(link, brief.agents, brief.seed, brief.step_us, log_packets=terms.log_packets)
         self.members = self._build(range(brief.agents))
         self._dead: set[int] = set()
-        self.now_us, self.done = self.hub.now_us, False
 
     def _build(self, agents: range) -> list[Member]:
-        members = build_members(self._brief, agents, self._platform)
-        if self._journals is not None:
+        terms = self._terms
+        members = build_members(terms.brief, agents, terms.scenario.platform)
+        if terms.journals is not None:
             for member in members:
-                member.journal = Journal(self._journals, "run", member.core, durable=False)
+                member.journal = Journal(terms.journals, "run", member.core, durable=False)
         return members
 
     def advance(self, until_us: int, rounds: int) -> bool:
         arrived = False
         while rounds and not arrived:
-            self._check()
+            self._terms.check_cancelled()
             batch = min(rounds, _ROUNDS_BETWEEN_CHECKS)
             arrived, rounds = play(self.hub, self.members, until_us, batch), rounds - batch
         self.now_us, self.done = self.hub.now_us, arrived and self.hub.done
@@ -68,12 +55,6 @@ class InProcessTeam(Team):
     def restart(self, agent: int) -> None:
         (self.members[agent],) = self._build(range(agent, agent + 1))
         self._dead.remove(agent)
-
-    def kill_broker(self) -> None:
-        self.hub.change(["down"])
-
-    def restart_broker(self) -> None:
-        self.hub.change(["up"])
 
     def close(self) -> None:
         for agent in set(range(len(self.members))) - self._dead:

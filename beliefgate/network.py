@@ -7,24 +7,22 @@ import os
 import threading
 from collections.abc import Mapping
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
-from beliefgate.by_hand import Volunteers, default_keys_folder
+from beliefgate.by_hand import Volunteers, default_keys_folder, refuse_signals
+from beliefgate.defaults import LOCAL_BROKER
 from beliefgate.process_team import Venue
 from beliefgate.scenario_file import ScenarioLike, load_scenario
 from beliefgate.session import Session
 from broker.hub import RunError
 from broker.keys import key_path, read_key
 from broker.radio import Radio
-from broker.sockets import DEFAULT_PORT, Address
+from broker.sockets import Address
 from netem.inputs import InputError
 from netem.ledger import Ledger
 
 
-def connect(
-    node: int, broker: str = f"127.0.0.1:{DEFAULT_PORT}", key: str | os.PathLike[str] | None = None
-) -> Radio:
+def connect(node: int, broker: str = LOCAL_BROKER, key: str | os.PathLike[str] | None = None) -> Radio:
     """A radio on a `beliefgate broker --realtime`. `key` is the node's key file, if not in the usual place."""
     path = Path(key) if key else key_path(default_keys_folder(Address.parse(broker).port), node)
     return Radio(broker, node, read_key(path))
@@ -45,9 +43,7 @@ class Network:
 
     def __init__(self, scenario: ScenarioLike = None, values: Mapping[str, Any] | None = None) -> None:
         self._scenario = load_scenario(scenario, values)
-        for fault in self._scenario.faults:
-            if fault.do in ("kill", "pause"):
-                raise InputError(f"faults: a Network does not start its nodes, so it cannot {fault.do} one")
+        refuse_signals(self._scenario.faults)
         self._cancel = threading.Event()  # ends the wait for nodes
         self._leaving = False
         self._session: Session | None = None
@@ -87,9 +83,7 @@ class Network:
         if self._leaving:
             raise _Left
 
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    async def __aexit__(self, *_: object) -> None:
         self._leaving = True
         if self._session is None:
             self._cancel.set()

@@ -8,13 +8,10 @@ import signal
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from agent.arrays import pack, unpack
-from agent.brief import Brief
-from beliefgate.scenario import Scenario
-from beliefgate.team import Team
+from beliefgate.team import Team, Terms
 from broker.hub import Change, RunError
 from broker.keys import OPERATOR, Keyring
 from broker.operator import BrokerGone, Operator
@@ -42,23 +39,13 @@ class Venue:
 class ProcessTeam(Team):
     """In virtual time. Any process that dies or hangs unbidden fails the run."""
 
-    realtime = False
-
-    def __init__(
-        self,
-        scenario: Scenario,
-        brief: Brief,
-        journals: Path | None,
-        log_packets: bool,
-        check: Callable[[], None],
-        venue: Venue,
-    ) -> None:
-        self._scenario, self._journals, self._venue, self._check_cancelled = scenario, journals, venue, check
-        self.now_us, self.done = -1, False
+    def __init__(self, terms: Terms, venue: Venue) -> None:
+        self._terms, self._venue, brief = terms, venue, terms.brief
         self._present = set(range(brief.agents))
         self._operator: Operator | None = None
         self._stopping = False
         self._unreported_packets: list[Any] = []
+        packed_brief = brief.to_bytes()
         self._broker_orders = {
             "host": venue.host,
             "ports": venue.ports,
@@ -67,19 +54,19 @@ class ProcessTeam(Team):
             "realtime": self.realtime,
             "patience_seconds": venue.patience_seconds,
             "mission_id": secrets.token_hex(8),
-            "brief": brief.to_bytes(),
-            "link": scenario.effective_link().model_dump(mode="json"),
+            "brief": packed_brief,
+            "link": terms.scenario.effective_link().model_dump(mode="json"),
             "nodes": brief.agents,
             "seed": brief.seed,
             "step_us": brief.step_us,
-            "log_packets": log_packets,
+            "log_packets": terms.log_packets,
         }
         self.local = venue.local or LocalCrew()
-        self.local.check = check
+        self.local.check = terms.check_cancelled
         self._crew = venue.crew or self.local
         try:
             if venue.crew is None:
-                self.local.warm(brief.to_bytes())
+                self.local.warm(packed_brief)
             ports = self._start_broker(None)
             if venue.on_listening:
                 venue.on_listening(ports)
@@ -102,27 +89,31 @@ class ProcessTeam(Team):
         )
         return ports
 
-    def _stop_broker(self) -> None:
+    def _hang_up(self) -> None:
         if self._operator is not None:
             self._operator.close()
             self._operator = None
+
+    def _stop_broker(self) -> None:
+        self._hang_up()
         self.local.kill_broker()
 
     def _start_agent(self, agent: int) -> None:
+        scenario, journals = self._terms.scenario, self._terms.journals
         orders = {
             "broker": str(self.address),
             "agent": agent,
             "key": dataclasses.asdict(self._venue.keyring.key(agent)),
-            "journal": self._journals and str(self._journals),
-            "allowed": self._scenario.search.plugins(),
-            "platform": self._scenario.platform,
+            "journal": journals and str(journals),
+            "allowed": scenario.search.plugins(),
+            "platform": scenario.platform,
         }
         self._crew.start_agent(agent, orders)
 
     def _check(self) -> None:
         if self._stopping:
             return
-        self._check_cancelled()
+        self._terms.check_cancelled()
         if death := self.local.broker_death():
             raise BrokerGone(f"the broker {death}")
         for agent, death in self._crew.deaths():
@@ -192,15 +183,12 @@ class ProcessTeam(Team):
 
     def kill_broker(self) -> None:
         """The process is really killed. Its successor starts at once, since it keeps the clock, with the link down."""
-        self.change(["down"])
+        super().kill_broker()
         saved = self.state()
         self._unreported_packets = saved.pop("packets")
         self._stop_broker()
         self._start_broker(saved)
         self._await_joins(sorted(self._present))
-
-    def restart_broker(self) -> None:
-        self.change(["up"])
 
     def dismiss(self) -> None:
         """Tells the agents that the mission is over, and gives them a moment to close their platforms."""
@@ -210,9 +198,7 @@ class ProcessTeam(Team):
             self.local.await_exits([f"agent {agent}" for agent in self._present] + ["broker"])
 
     def close(self) -> None:
-        if self._operator is not None:
-            self._operator.close()
-            self._operator = None
+        self._hang_up()
         try:
             if self._venue.crew is not None:
                 self._crew.stop_agents()

@@ -1,10 +1,9 @@
 """The scenario: every package's settings, put together and checked against each other."""
 
 from collections.abc import Mapping
-from difflib import get_close_matches
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from agent.brief import Brief
 from agent.evidence.settings import check_size
@@ -13,9 +12,13 @@ from agent.search.policies import POLICIES
 from agent.search.settings import SearchSettings
 from agent.settings import SensorSettings, WorldSettings
 from agent.survey.settings import SurveySettings
+from beliefgate.dotted import dotted_keys as dotted_keys
+from beliefgate.dotted import flatten as flatten
+from beliefgate.dotted import set_dotted
 from beliefgate.faults import Fault, Health
 from beliefgate.maps import load_world
 from beliefgate.survey_field import load_field
+from beliefgate.validation import validated
 from netem.inputs import InputError, Settings
 from netem.settings import LinkSettings
 
@@ -24,7 +27,6 @@ MAX_STEPS = 2_000_000
 MAX_AGENT_STEPS = 50_000_000
 MAX_HELD_CELLS = 500_000_000  # at a merge every agent holds every map: agents² × cells
 MAX_FAULTS = 10_000
-_NETEM_EXAMPLES = {"loss": "20%", "delay": "200ms", "rate": "9600bit", "corrupt": "1%", "duplicate": "1%"}
 SURVEY_STEPS, SURVEY_SIZE = 50_000, (10, 10)
 
 
@@ -116,10 +118,7 @@ class Scenario(Settings):
         """Checks the tables of a scenario file, with `values` for dotted keys set in them first."""
         for key, value in (values or {}).items():
             set_dotted(data, key, value)
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            raise InputError(explain(error, cls)) from None
+        return validated(cls, data)
 
     def brief(self, *, realtime: bool = False, audit: bool = False) -> Brief:
         """Reads the scenario's files, and makes the last checks that need them."""
@@ -160,62 +159,3 @@ class Scenario(Settings):
 
             check_prior(brief)
         return brief
-
-
-def flatten(tables: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables as dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in tables.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-    return flat
-
-
-def set_dotted(data: dict[str, Any], key: str, value: Any) -> None:
-    *tables, last = key.split(".", 2) if key.startswith("sweep.axes.") else key.split(".")
-    for table in tables:
-        data = data.setdefault(table, {})
-        if not isinstance(data, dict):
-            raise InputError(f"cannot set {key}: {table} is not a table")
-    data[last] = value
-
-
-def dotted_keys(model: type[BaseModel], prefix: str = "") -> list[str]:
-    keys = []
-    for name, field in model.model_fields.items():
-        keys.append(key := prefix + (field.alias or name))
-        kinds = [field.annotation]
-        for kind in kinds:
-            kinds += get_args(kind)
-            if isinstance(kind, type) and issubclass(kind, BaseModel):
-                keys += dotted_keys(kind, f"{key}.")
-    return keys
-
-
-def _nearest(key: str, known: list[str]) -> str:
-    last = key.lower().rpartition(".")[2]
-    if last in _NETEM_EXAMPLES:
-        return f'link.netem = "{last} {_NETEM_EXAMPLES[last]}"'
-    misplaced = [other for other in known if other.rpartition(".")[2] == last]
-    return get_close_matches(key.lower(), misplaced or known, 1, cutoff=0)[0]
-
-
-def explain(error: ValidationError, model: type[BaseModel]) -> str:
-    """One line about the first thing that is wrong."""
-    problems = error.errors()
-    problem = next((unknown for unknown in problems if unknown["type"] == "extra_forbidden"), problems[0])
-    key, given = ".".join(part for part in problem["loc"] if isinstance(part, str)), problem["input"]
-    if problem["type"] == "extra_forbidden":
-        key = next(iter(flatten(given, f"{key}.")), key) if isinstance(given, dict) else key
-        return f"unknown key {key[:80]!r}; did you mean {_nearest(key[:80], dotted_keys(model))!r}?"
-    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(
-        "."
-    )
-    if problem["type"] == "value_error":
-        return f"{place}: {problem['ctx']['error']}".removeprefix(": ")
-    if problem["type"] == "missing":
-        return f"{place} is missing"
-    wanted = {"model_type": "should be a table", "tuple_type": "should be a list"}.get(problem["type"])
-    wanted = wanted or problem["msg"].removeprefix("Input ").replace("a valid ", "a ").replace(
-        "a int", "an int"
-    )
-    return f"{place}: {wanted}, not {repr(given)[:60]}"

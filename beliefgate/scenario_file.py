@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from beliefgate.scenario import Scenario, flatten, set_dotted
+from beliefgate.dotted import flatten, set_dotted
+from beliefgate.scenario import Scenario
 from netem.inputs import InputError
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -91,12 +92,13 @@ def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
         key, equals, value = (part.strip() for part in text.partition("="))
         if not (key and equals):
             raise InputError(f"--set takes KEY=VALUE, not {text!r}")
+        key = key.replace('"', "")
         try:
-            values[key.replace('"', "")] = tomllib.loads(f"value = {value}")["value"]
+            values[key] = tomllib.loads(f"value = {value}")["value"]
         except (ValueError, RecursionError):
             if value[:1] in ("[", "{"):
                 raise InputError(
                     f"--set {key}: {value[:60]} is not TOML; words in a list need quotes"
                 ) from None
-            values[key.replace('"', "")] = value
+            values[key] = value
     return values

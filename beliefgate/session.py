@@ -1,7 +1,6 @@
 """A session: a run that can be stepped, broken and inspected. `run` is a session played to its end."""
 
 import contextlib
-import queue
 import tempfile
 import threading
 from collections import deque
@@ -9,18 +8,17 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from numbers import Integral
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from pydantic import ValidationError
-
 from agent.arrays import Array
+from beliefgate.fault_requests import FaultRequests
 from beliefgate.faults import ALIVE, DEAD, Fault, Health
 from beliefgate.history import History
 from beliefgate.results.result import Result, summarise
-from beliefgate.scenario import explain
+from beliefgate.results.search import merges_of
 from beliefgate.scenario_file import ScenarioLike, load_scenario
-from beliefgate.team import Team
+from beliefgate.team import Team, Terms
+from beliefgate.validation import validated
 from broker.hub import RunError
 from netem.inputs import InputError
 from netem.medium import NEVER
@@ -41,6 +39,18 @@ class AgentState(NamedTuple):
     belief: Array | None  # of shape (rows, cols); for an agent that is away, as it last was
     merges: int
     radio_bytes: int
+
+
+def _start_team(terms: Terms, in_process: bool, realtime: bool, venue: "Venue | None") -> Team:
+    # Imported here because each driver's libraries take a while to load, and a run needs only one.
+    if in_process:
+        from beliefgate.in_process_team import InProcessTeam
+
+        return InProcessTeam(terms)
+    from beliefgate.process_team import ProcessTeam, Venue
+    from beliefgate.wall_team import WallTeam
+
+    return (WallTeam if realtime else ProcessTeam)(terms, venue or Venue())
 
 
 class Session:
@@ -76,36 +86,20 @@ class Session:
         self.watchers: list[Callable[[Session], object]] = []
         self.chunk_steps = -(-scenario.steps // _WATCHED_CHUNKS)
         self.extra_watch_step = 0
-        self._end_us = scenario.steps * scenario.step_us - 1
+        self._end_us = self._end_of(scenario.steps)
         self._schedule = deque(scenario.ordered_faults())
-        self._requests: queue.SimpleQueue[tuple[dict[str, Any], Future[None]]] = queue.SimpleQueue()
+        self._requests = FaultRequests()
         self._collected_us = 0
         self._closed = False
         self._result: Result | None = None
         with contextlib.ExitStack() as stack:
-            self._journalled = journal or realtime or any(fault.do == "restart" for fault in scenario.faults)
-            folder = (
-                stack.enter_context(tempfile.TemporaryDirectory(prefix="beliefgate-"))
-                if self._journalled
-                else None
-            )
-            self.team = self._start_team(in_process, Path(folder) if folder else None, log_packets, venue)
+            journals = None
+            if journal or realtime or any(fault.do == "restart" for fault in scenario.faults):
+                journals = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="beliefgate-")))
+            self._terms = Terms(scenario, self.brief, journals, log_packets, self._check_cancelled)
+            self.team = _start_team(self._terms, in_process, realtime, venue)
             stack.callback(self.team.close)
             self._resources = stack.pop_all()
-
-    def _start_team(
-        self, in_process: bool, journals: Path | None, log_packets: bool, venue: "Venue | None"
-    ) -> Team:
-        # Imported here because each driver's libraries take a while to load, and a run needs only one.
-        terms = self.scenario, self.brief, journals, log_packets, self._check_cancelled
-        if in_process:
-            from beliefgate.in_process_team import InProcessTeam
-
-            return InProcessTeam(*terms)
-        from beliefgate.process_team import ProcessTeam, Venue
-        from beliefgate.wall_team import WallTeam
-
-        return (WallTeam if self.realtime else ProcessTeam)(*terms, venue or Venue())
 
     def _check_cancelled(self) -> None:
         if self._cancel is not None and self._cancel.is_set():
@@ -118,22 +112,14 @@ class Session:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
         """Ends every process."""
         self._closed = True
         self._resources.close()
-        self._turn_requests_down()
-
-    def _turn_requests_down(self) -> None:
-        with contextlib.suppress(queue.Empty):
-            while True:
-                if (future := self._requests.get_nowait()[1]).set_running_or_notify_cancel():
-                    future.set_exception(RunError("the run is over"))
+        self._requests.close()
 
     @property
     def step(self) -> int:
@@ -141,6 +127,13 @@ class Session:
         return min(self.team.now_us // self.scenario.step_us + 1, self.scenario.steps)
 
     # Time.
+
+    def _end_of(self, step: int) -> int:
+        """Its last microsecond."""
+        return step * self.scenario.step_us - 1
+
+    def _ended_steps(self) -> int:
+        return (self.team.now_us + 1) // self.scenario.step_us
 
     def advance_to(self, step: int) -> None:
         """Plays to the end of that step, scheduled faults included."""
@@ -151,7 +144,7 @@ class Session:
             raise InputError(
                 f"cannot advance to step {step}: the run is at {self.step} of {self.scenario.steps}"
             )
-        self._play_to(min(step * self.scenario.step_us - 1, self._end_us))
+        self._play_to(min(self._end_of(step), self._end_us))
 
     def _play_to(self, until_us: int) -> None:
         while not self._play(until_us, NEVER):
@@ -178,24 +171,17 @@ class Session:
         self.collect()
         ledger = self.history.ledger
         if event == "merge":
-            return sum(map(self._merges, range(self.scenario.agents)))
+            return sum(map(merges_of, self.history.events))
         by_kind = ledger.radio_bytes_by_kind
         return ledger.contacts if event == "window" else sum(by_kind.get(kind, 0) for kind in _PAYLOAD_KINDS)
 
     def _play(self, until_us: int, rounds: int) -> bool:
         """Plays up to the next fault or watch at most. Says whether that is `until_us`, or the mission is done."""
-        team, schedule, step_us = self.team, self._schedule, self.scenario.step_us
+        team = self.team
         self._check_running()
-        while schedule and (schedule[0].at - 1) * step_us - 1 <= team.now_us < until_us:
-            self._apply(schedule.popleft(), scheduled=True)
-        stop_us = min(until_us, (schedule[0].at - 1) * step_us - 1 if schedule else NEVER)
-        if self.realtime:
-            stop_us = min(stop_us, team.now_us + _WALL_CHUNK_US)
-        elif self.watchers:
-            chunk_us = self.chunk_steps * step_us
-            stop_us = min(stop_us, ((team.now_us + 1) // chunk_us + 1) * chunk_us - 1)
-            if team.now_us < (extra_us := self.extra_watch_step * step_us - 1):
-                stop_us = min(stop_us, extra_us)
+        while self._next_fault_us() <= team.now_us < until_us:
+            self._apply(self._schedule.popleft(), scheduled=True)
+        stop_us = min(until_us, self._next_fault_us(), self._next_watch_us())
         if not team.advance(max(stop_us, team.now_us), rounds):
             return False
         if self.realtime:
@@ -204,23 +190,24 @@ class Session:
             watcher(self)
         return team.done or team.now_us >= until_us
 
+    def _next_fault_us(self) -> int:
+        return self._end_of(self._schedule[0].at - 1) if self._schedule else NEVER
+
+    def _next_watch_us(self) -> int:
+        if self.realtime:
+            return self.team.now_us + _WALL_CHUNK_US
+        if not self.watchers:
+            return NEVER
+        ended = self._ended_steps()
+        chunk_end = (ended // self.chunk_steps + 1) * self.chunk_steps
+        return self._end_of(self.extra_watch_step if ended < self.extra_watch_step < chunk_end else chunk_end)
+
     def _attend(self) -> None:
         """What the wall clock needs between naps: reports, mishaps, and faults from other threads."""
         if self.team.now_us - self._collected_us >= _WALL_COLLECT_US:
             self.collect()
         self._note_mishaps()
-        while not self._requests.empty():
-            keys, future = self._requests.get()
-            if not future.set_running_or_notify_cancel():
-                continue
-            try:
-                self._inject(keys)
-                future.set_result(None)
-            except InputError as error:
-                future.set_exception(error)
-            except BaseException:
-                future.set_exception(RunError("the run has failed"))
-                raise
+        self._requests.serve(self._inject)
 
     def _note_mishaps(self) -> None:
         for kind, agent, what in self.team.mishaps():
@@ -239,8 +226,7 @@ class Session:
         """Ends the run with the step that is under way, or between two steps with the next. Returns the result."""
         if self._result is None:
             self._check_running()
-            step_us = self.scenario.step_us
-            last_us = ((self.team.now_us + 1) // step_us + 1) * step_us - 1
+            last_us = self._end_of(self._ended_steps() + 1)
             if not (self.realtime or self.team.done or self.team.now_us >= self._end_us):
                 # Closing takes an instant, which must not be the start of a further step.
                 self._play_to(last_us - 1 if last_us < self._end_us else self._end_us)
@@ -270,21 +256,14 @@ class Session:
         self._check_running()
         if "at" in keys:
             raise InputError("an injected fault lands now, and takes no at: advance to its step first")
-        try:
-            fault = Fault.model_validate(keys | {"at": self.step + 1})
-        except ValidationError as error:
-            raise InputError(explain(error, Fault)) from None
-        if fault.do == "restart" and not self._journalled:
+        fault = validated(Fault, keys | {"at": self.step + 1})
+        if fault.do == "restart" and self._terms.journals is None:
             raise InputError("a restart needs a session with journal=True")
         self._apply(fault, scheduled=False)
 
     def submit(self, keys: dict[str, Any]) -> Future[None]:
         """`inject`, from another thread, into a run on the wall clock."""
-        future: Future[None] = Future()
-        self._requests.put((keys, future))
-        if self._closed:
-            self._turn_requests_down()
-        return future
+        return self._requests.submit(keys)
 
     def _apply(self, fault: Fault, scheduled: bool) -> None:
         try:
@@ -295,30 +274,10 @@ class Session:
             # An unscheduled death or a live fault got there first.
             self.history.incidents.append({"at": fault.at, "do": "skipped", "what": str(error)})
             return
-        team = self.team
-        match fault.do:
-            case "kill" | "pause":
-                live = [agent for agent in fault.agents if self.health.agents[agent] == ALIVE]
-                self._collect(self.step, live, view=True, final=True)
-                for agent in fault.agents:
-                    (team.kill if fault.do == "kill" else team.pause)(agent)
-                    team.change(["leave", agent])
-            case "restart" | "resume":
-                for agent in fault.agents:
-                    (team.restart if fault.do == "restart" else team.resume)(agent)
-                    team.change(["enter", agent])
-                if not self.realtime:
-                    team.ask({agent: {"rejoin": True} for agent in fault.agents})
-            case "partition":
-                team.change(["partition", list(fault.agents), fault.one_way])
-            case "heal":
-                team.change(["heal"])
-            case "netem":
-                team.change(["netem", fault.netem, fault.sender, fault.receiver])
-            case "kill-broker":
-                team.kill_broker()
-            case "restart-broker":
-                team.restart_broker()
+        if fault.do in ("kill", "pause"):
+            live = [agent for agent in fault.agents if self.health.agents[agent] == ALIVE]
+            self._collect(self.step, live, view=True, final=True)
+        self.team.land(fault)
         self.health.apply(fault)
         self.history.incidents.append(fault.model_dump(mode="json", exclude_defaults=True))
 
@@ -327,7 +286,7 @@ class Session:
     def collect(self, view: bool = False) -> History:
         """Brings `history` up to now: whole steps, events and the ledger; and the beliefs, if `view`."""
         if self._result is None and not self._closed:
-            self._collect((self.team.now_us + 1) // self.scenario.step_us, self.health.live(), view)
+            self._collect(self._ended_steps(), self.health.live(), view)
         return self.history
 
     def _collect(self, until: int, agents: list[int], view: bool, final: bool = False) -> None:
@@ -336,12 +295,6 @@ class Session:
         for agent, report in self.team.ask(questions).items():
             history.add(agent, report, final)
         history.add_state(self.team.state())
-
-    def _merges(self, agent: int) -> int:
-        """Contacts in which it merged maps, or steps at which it learned of others' looks."""
-        events = self.history.events[agent]
-        learned = {event[1] for event in events if event[0] == "learned"}
-        return len(learned) + sum(event[0] == "contact" and bool(event[5]) for event in events)
 
     def agent(self, agent: int) -> AgentState:
         """One agent as it is now."""
@@ -353,7 +306,7 @@ class Session:
             self.health.agents[agent],
             divmod(cell, shape[1]) if cell >= 0 else None,
             None if view is None else view.reshape(shape),
-            self._merges(agent),
+            merges_of(history.events[agent]),
             history.ledger.radio_bytes_by_agent[agent],
         )
 

@@ -44,4 +44,8 @@ def load_field(
         raise InputError(f"survey.interesting is {survey.interesting}, but the field has {rows * cols} cells")
     if world.starts is not None:
         load_world(world.model_copy(update={"size": (rows, cols)}), agents)  # which checks them
+        if len(set(world.starts)) < agents and not survey.pooling:
+            raise InputError(
+                "world.starts has a cell twice, but agents share a cell only with survey.pooling"
+            )
     return (rows, cols), files

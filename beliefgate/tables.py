@@ -1,84 +1,20 @@
-"""Results as text for a terminal."""
+"""A comparison as a table for a terminal."""
 
-import importlib
 import textwrap
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from beliefgate.scenario import flatten
+from agent.search.settings import PARTS
+from beliefgate.dotted import flatten
+from beliefgate.results.text import plain
 
 if TYPE_CHECKING:
     from beliefgate.comparison import Comparison
     from beliefgate.intervals import Estimate
-    from beliefgate.results.result import Result
 
 _WIDTH = 80
-_TOLD_ELSEWHERE = {"agents", "steps", "world.size", "world.target"} | {
-    f"search.{key}" for key in ("policy", "gate", "fusion", "planner")
-}
-_COMMON_LINES = (
-    ("contacts", "link windows"),
-    ("radio_bytes", "radio bytes"),
-    ("radio_bytes_by_kind", "radio bytes by kind"),
-    ("airtime_seconds", "airtime, in seconds"),
-    ("delivered", "packets delivered"),
-    ("dropped", "packets dropped"),
-    ("unsent", "packets that never went on air"),
-    ("corrupt_packets", "packets that failed their checksum"),
-    ("late_packets", "packets that came too late"),
-    ("socket_bytes", "socket bytes (radio port)"),
-    ("control_bytes", "socket bytes (control port)"),
-    ("platform_failures", "platform failures"),
-    ("unscheduled_deaths", "unscheduled deaths"),
-    ("silences", "agents that went silent"),
-    ("missed_windows", "missed windows"),
-    ("overrun_steps", "overrun steps"),
-    ("flood_packets", "packets dropped unread in a flood"),
-    ("unledgered_bytes", "bytes that the ledger missed"),
-    ("digest", "digest"),
-)
-_ONLY_IF_ANY = {
-    "airtime_seconds",
-    "dropped",
-    "unsent",
-    "corrupt_packets",
-    "late_packets",
-    "silences",
-    "flood_packets",
-}
-
-
-def _plain(value: Any) -> str:
-    if isinstance(value, dict) and "what" in value:  # a death or a silence
-        who = "the broker" if value["agent"] is None else f"agent {value['agent']}"
-        return f"{who} {value['what']} at step {value['at']:,}"
-    if isinstance(value, dict):
-        return ", ".join(f"{name} {_plain(part)}" for name, part in value.items()) or "none"
-    if isinstance(value, list):
-        return (
-            "; ".join(str(tuple(part)) if isinstance(part, list) else _plain(part) for part in value)
-            or "none"
-        )
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    return "never" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
-
-
-def result_text(result: "Result") -> str:
-    (rows, cols), lines = (
-        result.brief.shape,
-        importlib.import_module(f"beliefgate.results.{result.mission}").LINES,
-    )
-    shown = [
-        (label, _plain(result[key]))
-        for key, label in (*lines, *_COMMON_LINES)
-        if key in result and (result[key] or key not in _ONLY_IF_ANY)
-        if key not in ("maps_whole_share", "missed_windows") or result[key] is not None
-    ]
-    width = max(len(label) for label, _ in shown)
-    title = f"A {result.mission} of {rows}×{cols} cells by {result.agents} agents: "
-    title += f"{result.steps:,} steps, seed {result.seed}" + ", interrupted" * ("interrupted" in result)
-    return "\n".join([title, *(f"  {label:{width}}  {value}" for label, value in shown)])
+_TOLD_ELSEWHERE = {"agents", "steps", "world.size", "world.target", "search.policy"}
+_TOLD_ELSEWHERE |= {f"search.{part}" for part in PARTS}
 
 
 def byte_size(count: float) -> str:
@@ -136,7 +72,7 @@ def _title(comparison: "Comparison") -> str:
     parts = [f"{scenario.agents} agents, {grid}, {scenario.steps:,} steps, {target}"]
     parts += ["prior centred on its start"] * (not world.prior and not world.prior_offset)
     parts += [
-        f"{key} = {_plain(value)}"
+        f"{key} = {plain(value)}"
         for key, value in flatten(scenario.given()).items()
         if key not in _TOLD_ELSEWHERE and not key.startswith("sweep.")
     ]
@@ -163,15 +99,5 @@ def comparison_text(comparison: "Comparison") -> str:
     ]
     rule = "─" * (sum(widths) + len(widths) - 1)
     legend = _LEGEND.format(steps=comparison.scenario.steps)
-    return "\n".join(
-        [
-            legend,
-            "",
-            textwrap.fill(_title(comparison), _WIDTH),
-            rule,
-            *lines[:2],
-            rule,
-            *filter(None, lines[2:]),
-            rule,
-        ]
-    )
+    title = textwrap.fill(_title(comparison), _WIDTH)
+    return "\n".join([legend, "", title, rule, *lines[:2], rule, *filter(None, lines[2:]), rule])

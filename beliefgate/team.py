@@ -1,14 +1,53 @@
 """What a session needs from a team, whichever driver runs it."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from agent.brief import Brief
+from beliefgate.faults import Fault
+from beliefgate.scenario import Scenario
 from broker.hub import Change
 
 
+class Terms(NamedTuple):
+    """What every driver starts a team with."""
+
+    scenario: Scenario
+    brief: Brief
+    journals: Path | None  # a folder
+    log_packets: bool
+    check_cancelled: Callable[[], None]  # called now and then while the team works, and may raise
+
+
 class Team(ABC):
-    now_us: int
-    done: bool  # every live agent says that the mission is over
+    realtime = False
+    now_us = -1  # before step 1, which happens at 0
+    done = False  # every live agent says that the mission is over
+
+    def land(self, fault: Fault) -> None:
+        match fault.do:
+            case "kill" | "pause":
+                for agent in fault.agents:
+                    (self.kill if fault.do == "kill" else self.pause)(agent)
+                    self.change(["leave", agent])
+            case "restart" | "resume":
+                for agent in fault.agents:
+                    (self.restart if fault.do == "restart" else self.resume)(agent)
+                    self.change(["enter", agent])
+                if not self.realtime:  # on the wall clock an agent finds out by itself
+                    self.ask({agent: {"rejoin": True} for agent in fault.agents})
+            case "partition":
+                self.change(["partition", list(fault.agents), fault.one_way])
+            case "heal":
+                self.change(["heal"])
+            case "netem":
+                self.change(["netem", fault.netem, fault.sender, fault.receiver])
+            case "kill-broker":
+                self.kill_broker()
+            case "restart-broker":
+                self.restart_broker()
 
     @abstractmethod
     def advance(self, until_us: int, rounds: int) -> bool:
@@ -32,10 +71,12 @@ class Team(ABC):
     def resume(self, agent: int) -> None:  # noqa: B027
         """Undoes `pause`."""
 
-    @abstractmethod
-    def kill_broker(self) -> None: ...
-    @abstractmethod
-    def restart_broker(self) -> None: ...
+    def kill_broker(self) -> None:
+        self.change(["down"])
+
+    def restart_broker(self) -> None:
+        self.change(["up"])
+
     def mishaps(self) -> list[tuple[str, int | None, str]]:
         """(kind, agent or None for the broker, what happened) since the last call. Only the wall clock has any."""
         return []

@@ -3,7 +3,8 @@
 import time
 from typing import Any
 
-from beliefgate.process_team import ProcessTeam
+from beliefgate.process_team import ProcessTeam, Venue
+from beliefgate.team import Terms
 from broker.hub import Change, RunError
 from broker.operator import BrokerGone
 from broker.wire import ABSENT_SECONDS
@@ -16,12 +17,12 @@ class WallTeam(ProcessTeam):
 
     realtime = True
 
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, terms: Terms, venue: Venue) -> None:
         self._epoch: float | None = None
         self._mishaps: list[tuple[str, int | None, str]] = []
         self._untold: list[Change] = []  # changes since the saved state, which the next broker must be told
         self._saved: dict[str, Any] = {}
-        super().__init__(*arguments)
+        super().__init__(terms, venue)
         try:
             self.now_us = self._call("start", None)
             self._epoch = time.monotonic() - self.now_us / 1e6

@@ -12,6 +12,7 @@ from agent.plugins import is_plugin, load
 from agent.search.policies import FUSIONS, GATES, POLICIES, Policy
 from netem.inputs import InputError, Settings
 
+PARTS = ("gate", "fusion", "planner")  # of a policy, which a scenario may replace one by one
 _BUILT_IN: dict[str, Collection[str]] = {"policy": POLICIES, "gate": GATES, "fusion": FUSIONS, "planner": ()}
 
 
@@ -53,7 +54,7 @@ class SearchSettings(Settings):
         policy = POLICIES.get(self.policy) or load(self.policy)
         if not isinstance(policy, Policy):
             raise InputError(f"search.policy: {self.policy} is not a beliefgate.Policy")
-        for part in ("gate", "fusion", "planner"):
+        for part in PARTS:
             if (name := getattr(self, part)) is None:
                 continue
             if policy.shares != "maps" and (part != "planner" or policy.shares == "evidence"):

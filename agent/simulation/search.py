@@ -1,6 +1,6 @@
 """Builds the agents of a search."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agent.body import Built
 from agent.brief import Brief
@@ -25,7 +25,7 @@ def _make_core(seat: Seat, knowledge: Knowledge) -> SearchCore:
     return {"maps": MapSharer, "looks": LookSharer, "nothing": Searcher}[shares](seat, knowledge)
 
 
-def build(brief: Brief, seats: list[Seat]) -> Iterator[Built]:
+def build(brief: Brief, seats: Iterable[Seat]) -> Iterator[Built]:
     world, policy = make_world(brief), brief.search.resolve_policy()
     rates = [brief.sensor.rates(agent) for agent in range(brief.agents)]
     sensors = [make_sensor(*pair) for pair in rates]

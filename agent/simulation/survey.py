@@ -1,6 +1,6 @@
 """Builds the agents of a survey."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -30,9 +30,9 @@ class SurveyBody(Body):
         return {"mean": np.where(cells == AWAY, np.nan, self._field[cells]).astype(np.float32)}
 
 
-def build(brief: Brief, seats: list[Seat]) -> Iterator[Built]:
+def build(brief: Brief, seats: Iterable[Seat]) -> Iterator[Built]:
     field, method = make_field(brief), brief.survey.method()
-    starts = draw_starts(brief, make_grid(np.ones(brief.shape, np.bool_)), AWAY)
+    starts = draw_starts(brief, make_grid(brief.free()), AWAY)
     for seat in seats:
         core = Surveyor(seat, brief.shape[0], method, stream_key(brief.seed, "coin"))
         yield core, SurveyBody(core, field, starts[seat.agent], stream_key(brief.seed, "sensor", seat.agent))

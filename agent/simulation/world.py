@@ -66,7 +66,7 @@ def _log_prior(brief: Brief, start: int, angle: float) -> Floats:
 
 def make_world(brief: Brief) -> World:
     """It depends on the seed and `[world]` alone, so every policy meets the same one."""
-    grid = make_grid(brief.files.get("free", np.ones(brief.shape, np.bool_)))
+    grid = make_grid(brief.free())
     draws = random.Random(stream_key(brief.seed, "world"))
     start = _target_start(brief, grid, draws.random())
     log_prior = _log_prior(brief, start, 2 * math.pi * draws.random())

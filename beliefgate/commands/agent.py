@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from beliefgate import defaults
+
 _CODE = "MODULE:OBJECT"
 
 
@@ -13,7 +15,7 @@ def agent(
     agent_id: Annotated[int, typer.Option("--id", min=0, help="This agent's place in the team, from 0.")],
     broker: Annotated[
         str, typer.Option(metavar="HOST[:PORT]", help="The broker's control port.")
-    ] = "127.0.0.1:7450",
+    ] = defaults.LOCAL_BROKER,
     key: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Its key. [default: where a broker here puts it]")
     ] = None,
@@ -62,7 +64,3 @@ def agent(
     folder = str(journal or state_folder() / "journals")
     secret = dataclasses.asdict(read_key(path))
     run_agent(AgentOrders(str(address), agent_id, secret, folder, tuple(allow or ()), platform, radio, wait))
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(agent)

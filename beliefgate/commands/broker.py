@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from beliefgate import commands
+from beliefgate import commands, defaults
 
 
 def broker(
@@ -15,7 +15,7 @@ def broker(
     settings: commands.SetOption = None,
     listen: Annotated[
         str, typer.Option(metavar="HOST[:PORT]", help="The control port. Beyond loopback, all is encrypted.")
-    ] = "127.0.0.1:7450",
+    ] = defaults.LOCAL_BROKER,
     radio_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="The radio port. [default: the next one up]")
     ] = None,
@@ -27,16 +27,13 @@ def broker(
     as_json: commands.JsonOption = False,
 ) -> None:
     """Run a scenario's broker, for agents that you start yourself."""
-    from beliefgate.by_hand import Volunteers, default_keys_folder
+    from beliefgate.by_hand import Volunteers, default_keys_folder, refuse_signals
     from beliefgate.process_team import Venue
     from broker.keys import keep_keys
     from broker.sockets import Address
-    from netem.inputs import InputError
 
     loaded, address = commands.scenario_from(scenario, settings), Address.parse(listen)
-    for fault in loaded.faults:
-        if fault.do in ("kill", "pause"):
-            raise InputError(f"faults: a {fault.do} needs agents that `run` or `deploy run` has started")
+    refuse_signals(loaded.faults)
     folder = keys or default_keys_folder(address.port)
 
     def announce(ports: tuple[int, int]) -> None:
@@ -56,7 +53,3 @@ def broker(
         on_listening=announce,
     )
     commands.run_and_print(loaded, as_json, realtime=realtime, out=out, venue=venue)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(broker)

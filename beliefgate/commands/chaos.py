@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from beliefgate import commands
+from beliefgate.progress import progress_bar
 
 
 def chaos(
@@ -39,7 +40,7 @@ def chaos(
         loaded.brief()  # a file that cannot be read is bad input, and no violation
         keys = {key: value for key, value in flatten(loaded.given()).items() if not key.startswith("sweep.")}
         cases, runs = (case for case in [keys | {"steps": loaded.steps}]), 1
-    with commands.progress_bar("runs") as show:
+    with progress_bar("runs") as show:
         totals, violation, case = run_campaign(
             cases, processes=processes, timeout_seconds=timeout, on_progress=lambda done: show(done, runs)
         )
@@ -52,7 +53,3 @@ def chaos(
     print(f"beliefgate: run {totals['runs'] + 1} broke an invariant ({violation.invariant})", file=sys.stderr)
     print(json.dumps({**totals, "violation": str(violation), "scenario": text}) if as_json else text.rstrip())
     raise typer.Exit(1)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(chaos)

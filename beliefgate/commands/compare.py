@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from beliefgate import commands
+from beliefgate import commands, defaults
+from beliefgate.progress import progress_bar
 
 
 def compare(
@@ -15,7 +16,7 @@ def compare(
         list[str] | None,
         typer.Option("--policy", metavar="NAME[,KEY=VALUE]...", help="A row, instead of the standard ones."),
     ] = None,
-    seeds: Annotated[int, typer.Option(help="Runs for each row and target.")] = 5,
+    seeds: Annotated[int, typer.Option(help="Runs for each row and target.")] = defaults.COMPARED_SEEDS,
     targets: Annotated[
         list[str] | None, typer.Option("--target", metavar="NAME", help="A target; several are pooled.")
     ] = None,
@@ -26,7 +27,7 @@ def compare(
     from beliefgate import comparison
 
     loaded = commands.scenario_from(scenario, settings)
-    with commands.progress_bar("runs") as show:
+    with progress_bar("runs") as show:
         table = comparison.compare(
             loaded, policies=policies, seeds=seeds, targets=targets, in_process=in_process, progress=show
         )
@@ -34,12 +35,7 @@ def compare(
         name: {key: estimate and estimate._asdict() for key, estimate in figures.items()}
         for name, figures in table.rows.items()
     }
-    print(
-        json.dumps({"seeds": seeds, "targets": table.targets, "rows": rows, "runs": table.runs})
-        if as_json
-        else table
-    )
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(compare)
+    figures = {"seeds": seeds, "targets": table.targets, "rows": rows, "runs": table.runs}
+    print(json.dumps(figures) if as_json else table, flush=True)
+    for name, runs in table.runs.items():
+        commands.warn_of_lost_maps(runs, f"{name}: ")

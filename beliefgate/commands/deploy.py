@@ -131,11 +131,11 @@ def warm() -> None:
     warm_up(Brief.from_bytes(sys.stdin.buffer.read()))
 
 
-def register(app: typer.Typer) -> None:
+def make_group() -> typer.Typer:
     group = typer.Typer(
         help="Run agents on other machines, such as Raspberry Pis, over SSH.", rich_markup_mode=None
     )
     for command in (check, install, run, status, logs, stop, enable, disable):
         group.command()(command)
     group.command(hidden=True)(warm)
-    app.add_typer(group, name="deploy")
+    return group

@@ -31,7 +31,3 @@ def export(
 
     for path in export_record(folder, out or folder / "export", tables.value, force):
         print(path)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(export)

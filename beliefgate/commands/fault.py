@@ -28,7 +28,3 @@ def fault(
     keys = {"netem": words} if do == "netem" else {"agents": agents}
     step = send_fault(run, {"do": do, "one_way": one_way, "sender": sender, "receiver": receiver, **keys})
     print(f"{do} landed at step {step}")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(fault)

@@ -17,7 +17,3 @@ def report(
     from beliefgate.reports import building
 
     print(building.report(folder, out, baseline=baseline))
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(report)

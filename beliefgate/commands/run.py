@@ -1,7 +1,5 @@
 """`beliefgate run`."""
 
-import typer
-
 from beliefgate import commands
 from beliefgate.commands.view import ViewOption, live_attachment
 
@@ -21,7 +19,3 @@ def run(
     commands.run_and_print(
         loaded, as_json, *viewers, in_process=in_process, realtime=realtime, out=out, log_packets=view
     )
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(run)

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from beliefgate import commands
+from beliefgate.progress import progress_bar
 
 _FAILURES_SHOWN = 10
 
@@ -33,7 +34,7 @@ class _Watcher:
             self.resumed = done
             _say(f"{total - done:,} trials to run" + f"; {done:,} are already done" * bool(done))
             return
-        self._show = self._show or self._stack.enter_context(commands.progress_bar("trials"))
+        self._show = self._show or self._stack.enter_context(progress_bar("trials"))
         self._show(done, total)
 
     def fail(self, message: str) -> None:
@@ -92,7 +93,3 @@ def sweep(
         raise RunError(
             f"{failures:,} of {total:,} trials failed; the column `error` says why, and the same command retries them"
         )
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(sweep)

@@ -66,7 +66,3 @@ def view(
     has_desktop = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     if browse and has_desktop and sys.stdout.isatty():
         webbrowser.open(out.resolve().as_uri())
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(view)

@@ -4,6 +4,7 @@ import hashlib
 import importlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,11 @@ class Result(Mapping[str, Any]):
         return np.where(cells == AWAY, AWAY, np.concatenate(np.divmod(cells, self.brief.shape[1]), axis=2))
 
 
+def figures_of(mission: str) -> ModuleType:
+    """The module with a mission's `summarise` and `LINES`. Not imported sooner, since the survey's loads numba."""
+    return importlib.import_module(f"beliefgate.results.{mission}")
+
+
 def _digest(history: History) -> str:
     digest = hashlib.sha256(history.trail["cell"].data if history.trail else b"")
     for view in history.views:
@@ -81,9 +87,8 @@ def _missed_windows(scenario: Scenario, history: History, steps: int) -> int | N
 def summarise(scenario: Scenario, brief: Brief, history: History, steps: int, realtime: bool) -> Result:
     """The result of the first `steps` steps."""
     ledger, counts = history.ledger.summary(), history.counts()
-    mission = importlib.import_module(f"beliefgate.results.{brief.mission}")
     summary = {"mission": brief.mission, "seed": brief.seed, "agents": brief.agents, "steps": steps}
-    summary |= mission.summarise(brief, history, steps) if history.trail else {}
+    summary |= figures_of(brief.mission).summarise(brief, history, steps) if history.trail else {}
     summary |= ledger | history.socket_counts | {name: counts[name] for name in _PACKET_COUNTS}
     if scenario.platform is not None or "platform_failures" in counts:
         summary["platform_failures"] = counts["platform_failures"]

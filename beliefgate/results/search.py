@@ -62,21 +62,23 @@ def _without_truth(brief: Brief, history: History) -> dict[str, Any]:
     }
 
 
+def merges_of(events: list[Any]) -> int:
+    """One agent's contacts in which it merged maps, and steps at which it learned of others' looks."""
+    learned = {event[1] for event in events if event[0] == "learned"}
+    return len(learned) + sum(1 for event in events if event[0] == "contact" and event[5])
+
+
 def _contacts(history: History) -> dict[str, Any]:
     """A map is due where two linked agents both opened the gate; a contact is in dispute where just one did."""
     gates: list[dict[int, bool]] = [
         {e[1]: e[4] for e in events if e[0] == "contact"} for events in history.events
     ]
-    learned = sum(
-        len({e[1] for e in events if e[0] == "learned"}) for events in history.events
-    )  # steps with news
-    merges = due = whole = 0
+    due = whole = 0
     disputed = set()
     for events in history.events:
         for event in events:
             if event[0] == "contact" and event[4]:
                 _, tag, peers, _, _, merged = event
-                merges += bool(merged)
                 whole += len(merged)
                 due += len(merged)
                 for peer in peers if peers != merged else ():
@@ -85,7 +87,7 @@ def _contacts(history: History) -> dict[str, Any]:
                     if is_open is False:
                         disputed.add(tag)
     return {
-        "merges": (merges + learned) / len(gates),
+        "merges": sum(map(merges_of, history.events)) / len(gates),
         "maps_whole_share": whole / due if due else None,
         "gate_disagreements": len(disputed),
     }
@@ -109,13 +111,10 @@ def _exploitation(history: History, steps: int) -> dict[str, Any]:
 
 def summarise(brief: Brief, history: History, steps: int) -> dict[str, Any]:
     by_kind = history.ledger.radio_bytes_by_kind
+    knows_truth = "score" in history.trail and steps
     return {
         "policy": brief.search.policy,
-        **(
-            _against_truth(history, steps)
-            if "score" in history.trail and steps
-            else _without_truth(brief, history)
-        ),
+        **(_against_truth(history, steps) if knows_truth else _without_truth(brief, history)),
         **_contacts(history),
         **_exploitation(history, steps),
         "repair_bytes": by_kind.get("ask", 0) + by_kind.get("repair", 0),

@@ -1,9 +1,6 @@
 """The figures of a survey."""
 
-import contextlib
-import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +10,6 @@ from agent.core import AWAY, NO_LOOK
 from agent.simulation.field import make_field
 from beliefgate.history import History
 
-if TYPE_CHECKING:
-    from beliefgate.session import Session
-
-_REPORT_STEPS = 25
 _NOT_YET = np.iinfo(np.int64).max
 
 LINES = (  # of `beliefgate run`: a key and its meaning
@@ -91,29 +84,3 @@ def summarise(brief: Brief, history: History, steps: int) -> dict[str, Any]:
         "kept_cells": np.argwhere(kept.reshape(rows, cols)).tolist(),
         "unlabelled_cells": np.argwhere(~labelled.reshape(rows, cols)).tolist(),
     }
-
-
-@contextlib.contextmanager
-def report_labels(session: "Session") -> Iterator[None]:
-    """Prints each label on standard error when the first agent commits it."""
-    (rows, cols), read = session.brief.shape, [0] * session.brief.agents
-    told: set[int] = set()
-
-    def report(history: History) -> None:
-        labels = []
-        for agent, events in enumerate(history.events):
-            labels += [tuple(event[1:]) for event in events[read[agent] :] if event[0] == "label"]
-            read[agent] = len(events)
-        for step, cell, keep in sorted(labels):
-            if cell not in told:
-                told.add(cell)
-                verdict = f"{'keep' if keep else 'reject'} {divmod(cell, cols)}"
-                print(f"step {step:,}: {verdict}, {rows * cols - len(told):,} left", file=sys.stderr)
-
-    session.chunk_steps = min(session.chunk_steps, _REPORT_STEPS)
-    session.watchers.append(lambda _: report(session.collect()))
-    yield
-    report(session.history)
-
-
-ATTACHMENTS = (report_labels,)

@@ -96,6 +96,18 @@ def test_bad_code_is_named(write, key, code, message):
         beliefgate.run(SMALL | {"search.policy": "vw-kl", f"search.{key}": "mine:part"}, in_process=True)
 
 
+def test_a_files_name_is_told_from_a_modules(write):
+    write("mine.py", "part = print")
+    with pytest.raises(beliefgate.InputError, match=r"without \.py, as mine:part"):
+        load("mine.py:part")
+
+
+def test_an_error_in_an_agents_process_is_named_by_its_type(write):
+    write("mine.py", "def part(ratios, threshold):\n    return {}[0]\n")
+    with pytest.raises(beliefgate.RunError, match=r"agent \d failed: KeyError: 0"):
+        beliefgate.run(SMALL | {"search.gate": "mine:part"})
+
+
 def test_a_module_is_loaded_once_however_it_is_reached(write):
     write("first_of_two.py", "import second_of_two\nmark = second_of_two.mark\n")
     write("second_of_two.py", "mark = object()\n")

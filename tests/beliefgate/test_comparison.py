@@ -47,6 +47,16 @@ def test_the_command_runs_real_processes_and_ends_with_a_table_that_fits_a_termi
     assert row["socket_bytes"]["value"] > 3 * row["radio_bytes"]["value"] > 0
 
 
+@pytest.mark.parametrize(
+    "words", [["run"], ["compare", "--seeds=1", "--policy=arith", "--policy=arith,search.codec=delta"]]
+)
+def test_a_radio_too_slow_for_any_map_is_pointed_out(cli, words):
+    values = {"steps": 60, "link.radio": "lora-sf7", "link.window_seconds": 5.0, "search.policy": "arith"}
+    done = cli(*words, "--in-process", *(f"--set={key}={value}" for key, value in values.items()))
+    (warning,) = [line for line in done.stderr.splitlines() if line.startswith("beliefgate:")]
+    assert "no map arrived whole" in warning and "delta:" not in warning
+
+
 def test_a_row_cannot_change_what_all_rows_share():
     with pytest.raises(beliefgate.InputError, match="all rows share seed"):
         beliefgate.compare(policies="arith,seed=77")

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import beliefgate
-from beliefgate.scenario import Scenario, dotted_keys
+from beliefgate.dotted import dotted_keys
+from beliefgate.scenario import Scenario
 from beliefgate.scenario_file import parse_settings
 
 FILE = 'steps = 50\n\n[world]\nsize = [12, 9]\n\n[link]\nnetem = "loss 10%"\n'

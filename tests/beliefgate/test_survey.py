@@ -67,6 +67,7 @@ def test_the_field_may_be_a_csv_or_npy_file_beside_the_scenario(tmp_path):
         ({"world.size": 2000, "agents": 20}, "past a survey's limit"),
         ({"world.prior": "means.npy"}, "is for a search"),
         ({"agents": 1, "world.starts": [[10, 0]]}, "outside the 10×10 grid"),
+        ({"agents": 2, "world.starts": [[1, 2], [1, 2]]}, "has a cell twice"),
     ],
 )
 def test_bad_input_is_named(tmp_path, monkeypatch, values, message):

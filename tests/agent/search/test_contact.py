@@ -174,7 +174,7 @@ def test_disagreement_about_the_gate_ends_by_itself_and_the_shut_agent_stays_qui
     air.members[0].catch_up(0)
     for step in range(2, 20):
         air.cores[0].observe(step, air.cores[0].cell, 1)
-    air.members[0].skip_to(18 * SECOND)
+    air.members[0].due_step = 19
     air.link(20)
     air.settle(lost=lambda sender, receiver, kind, index: (sender, receiver, kind) == (0, 2, "entropy"))
     assert air.merged() == [(1,), (0,), ()]

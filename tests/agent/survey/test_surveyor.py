@@ -93,12 +93,10 @@ def test_a_restarted_agent_keeps_its_labels_and_its_own_counts(scenario):
 
 
 def test_the_team_finishes_with_an_agent_that_lost_its_journal(scenario):
-    with beliefgate.Session(
-        scenario({"survey.bandit_share": 0.0}), in_process=True, journal=False
-    ) as session:
+    with beliefgate.Session(scenario({"survey.bandit_share": 0.0}), in_process=True) as session:
         session.advance_to(200)
         session.inject("kill", [1])
-        session._journalled = True  # so that it restarts, though from nothing
+        assert [path.unlink() for path in session._terms.journals.glob("*-agent-1.*")]
         session.inject("restart", [1])
         result = session.finish()
     assert result.finish_step == result.steps < 900
