@@ -16,7 +16,7 @@ from broker.packet_log import take_rows
 from broker.plane import Plane
 from broker.roster import Refusal, Roster, fingerprint
 from broker.sockets import Address, failed_handshakes
-from broker.turns import Bursts, Inbox, Signal
+from broker.turns import Bursts, Inbox, Position, Signal
 from broker.waiter import Waiter
 from broker.wire import (
     ABSENT_SECONDS,
@@ -32,6 +32,7 @@ from netem.settings import LinkSettings
 
 _log = structlog.get_logger()
 _MAX_WARNINGS = 100
+_MAX_REASON_CHARS = 500
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class Server(ABC):
         self._waiter = Waiter(self.control.socket, self.radio.socket)
         if self._allow_list:
             self._waiter.add(self._allow_list.socket)
+        self.started = False  # whether the clock has
         self._operator = b""
         self._command: tuple[int, str, list[Any]] | None = None
         self._leaving: set[int] = set()
@@ -87,8 +89,14 @@ class Server(ABC):
         """The radio messages that were waiting, each with its sender."""
 
     @abstractmethod
-    def on_message(self, node: int, fields: list[Any]) -> None:
-        """A member's control message that depends on the clock."""
+    def on_done(
+        self, node: int, messages: int, deadline_us: int, position: Position | None, done: bool
+    ) -> None:
+        """A member has taken a turn, in which it sent that many radio messages."""
+
+    @abstractmethod
+    def on_failure(self, node: int, reason: str) -> None:
+        """A member has failed in the middle of the mission."""
 
     @abstractmethod
     def on_join(self, node: int, same_life: bool, running: tuple[str, int] | None) -> None:
@@ -168,11 +176,20 @@ class Server(ABC):
                 self._leaving.discard(node)
             case ["ready"]:
                 self.roster.seats[node].ready = True
+            case ["failed", str(reason)] if not self.started:  # it may yet be started again, put right
+                self.roster.vacate(node)
+                _log.info("failed to join", agent=node, reason=reason[:_MAX_REASON_CHARS])
+            case ["failed", str(reason)]:
+                self.on_failure(node, reason[:_MAX_REASON_CHARS])
             case ["answer", int(serial), bytes() | None as answer]:
                 if serial == self._serial:
                     self._answers[node] = answer
+            case ["done", int(messages), int(deadline_us), None | [int(), int()] as position, bool(done)]:
+                self.on_done(
+                    node, messages, deadline_us, (position[0], position[1]) if position else None, done
+                )
             case _:
-                self.on_message(node, fields)
+                self.refuse("malformed", agent=node)
 
     def _join(self, identity: bytes, version: object, claimed: object, running: object) -> None:
         owner = self.roster.owner(identity)

@@ -9,5 +9,7 @@ Bursts = list[tuple[str, list[bytes]]]
 Turn = tuple[int, list[Signal], Inbox, int, int]
 """(now in µs, signals, inbox, packets that the radio can take, the radio's round trip in µs)."""
 
-Reply = tuple[Bursts, int, tuple[int, int] | None, bool]
+Position = tuple[int, int]
+
+Reply = tuple[Bursts, int, Position | None, bool]
 """(bursts, when the member next wants a turn, its row and column if range matters, whether it is done)."""

@@ -2,16 +2,12 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
-
-import structlog
 
 from broker.hub import RunError
 from broker.server import BrokerOrders, Server
-from broker.turns import Bursts, Signal, Turn
+from broker.turns import Bursts, Position, Signal, Turn
 from broker.wire import HEARTBEAT_SECONDS
 
-_log = structlog.get_logger()
 _MAX_MESSAGES_A_TURN = 4096
 
 
@@ -19,8 +15,7 @@ class VirtualServer(Server):
     def __init__(self, orders: BrokerOrders) -> None:
         super().__init__(orders)
         self._messages: dict[int, list[Bursts]] = {}  # from each member that has a turn
-        self._replies: dict[int, list[Any]] = {}  # [its radio messages, deadline in µs, position, done]
-        self._started = False
+        self._replies: dict[int, tuple[int, int, Position | None, bool]] = {}  # as `on_done` got them
         self._failure: str | None = None
 
     def keep_time(self) -> float:
@@ -30,7 +25,7 @@ class VirtualServer(Server):
         return self.hub.quiet_signals(node)
 
     def on_join(self, node: int, same_life: bool, running: tuple[str, int] | None) -> None:
-        if self._started and not same_life:
+        if self.started and not same_life:
             self._failure = f"agent {node} was started again in the middle of a run in virtual time"
 
     def on_radio(self, messages: list[tuple[int, Bursts]]) -> None:
@@ -41,17 +36,16 @@ class VirtualServer(Server):
             else:
                 taken.append(bursts)
 
-    def on_message(self, node: int, fields: list[Any]) -> None:
-        match fields:
-            case ["done", int(), int(), None | [int(), int()], bool()] if node in self._messages:
-                self._replies[node] = fields[1:]
-            case ["failed", str(reason)] if self._started:
-                self._failure = f"agent {node} failed: {reason[:500]}"
-            case ["failed", str(reason)]:  # it may yet be started again, put right
-                self.roster.vacate(node)
-                _log.info("failed to join", agent=node, reason=reason[:500])
-            case _:
-                self.refuse("malformed", agent=node)
+    def on_done(
+        self, node: int, messages: int, deadline_us: int, position: Position | None, done: bool
+    ) -> None:
+        if node in self._messages:
+            self._replies[node] = messages, deadline_us, position, done
+        else:
+            self.refuse("malformed", agent=node)
+
+    def on_failure(self, node: int, reason: str) -> None:
+        self._failure = f"agent {node} failed: {reason}"
 
     async def wait_for(self, missing: Callable[[], list[int]]) -> None:
         """A member that is busy says so between stretches of steps. It has hung only once all others are quiet."""
@@ -70,7 +64,7 @@ class VirtualServer(Server):
 
     async def do_advance(self, until_us: int, rounds: int) -> tuple[int, bool, bool]:
         """Plays at most that many rounds. Returns the time, whether it is `until_us`, and whether all are done."""
-        self._started = True
+        self.started = True
         for _ in range(rounds):
             turns = self.hub.next_turns(until_us)
             if not turns:
@@ -93,4 +87,4 @@ class VirtualServer(Server):
         for node, groups in messages.items():
             _, deadline_us, position, done = replies[node]
             bursts = [burst for group in groups for burst in group]
-            self.hub.commit(node, (bursts, deadline_us, position and tuple(position), done))
+            self.hub.commit(node, (bursts, deadline_us, position, done))

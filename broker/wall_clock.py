@@ -9,7 +9,7 @@ import structlog
 
 from broker.hub import Change
 from broker.server import BrokerOrders, Server
-from broker.turns import Bursts
+from broker.turns import Bursts, Position
 from broker.wire import ABSENT_SECONDS, HEARTBEAT_SECONDS
 from netem.medium import NEVER
 
@@ -21,15 +21,16 @@ _RETURN_CHECK_SECONDS = 0.05  # while a member is absent, the broker looks this 
 class WallServer(Server):
     def __init__(self, orders: BrokerOrders) -> None:
         super().__init__(orders)
-        self._epoch: float | None = None  # when, on this machine's monotonic clock, the mission began
+        self._epoch = 0.0  # when, on this machine's monotonic clock, the mission began
         self._found_epoch: float | None = None  # of a mission that the members were already on
         self._held: set[int] = set((orders.saved or {}).get("held", ()))  # taken out by the operator
-        self._started: dict[int, bytes] = {}  # the life of each member that has been told the time
+        self._told: dict[int, bytes] = {}  # the life of each member that has been told the time
         self._silences: list[tuple[int, int]] = []  # (time in µs, member)
         self._checked_at = 0.0
 
     async def do_start(self, now_us: int | None) -> int:
         """Starts the clock: at `now_us`; or else where the members already are, or else at 0."""
+        self.started = True
         fresh = now_us is None and self._found_epoch is None
         if now_us is None and self._found_epoch is not None:
             self._epoch = self._found_epoch
@@ -44,16 +45,15 @@ class WallServer(Server):
         return self._now_us()
 
     def _now_us(self) -> int:
-        assert self._epoch is not None
         return max(self.hub.now_us, int((time.monotonic() - self._epoch) * 1e6))
 
     def _start_member(self, node: int, late: bool) -> None:
-        self._started[node] = self.roster.seats[node].identity
+        self._told[node] = self.roster.seats[node].identity
         self.tell(node, "start", self._now_us(), late)
 
     def on_join(self, node: int, same_life: bool, running: tuple[str, int] | None) -> None:
-        if self._epoch is not None:  # it leaves and enters, so that it is told of its links afresh
-            self._started.pop(node, None)
+        if self.started:  # it leaves and enters, so that it is told of its links afresh
+            self._told.pop(node, None)
             self._set_present(node, False)
         elif running is not None and self.orders.saved is None and self._found_epoch is None:
             self.mission_id, self._found_epoch = running[0], time.monotonic() - running[1] / 1e6
@@ -67,7 +67,7 @@ class WallServer(Server):
         for node in range(self.orders.nodes):
             ready = self.roster.is_ready(node) and node not in self._held
             heard = ready and now - self.roster.seats[node].heard_at < ABSENT_SECONDS
-            if heard and self._started.get(node) != self.roster.seats[node].identity:
+            if heard and self._told.get(node) != self.roster.seats[node].identity:
                 self._start_member(node, late=True)
             if ready and not heard and node not in self.hub.absent:
                 _log.warning("gone silent", agent=node)
@@ -75,7 +75,7 @@ class WallServer(Server):
             self._set_present(node, heard)
 
     def keep_time(self) -> float:
-        if self._epoch is None:
+        if not self.started:
             return HEARTBEAT_SECONDS
         hub = self.hub
         hub.now_us = self._now_us()
@@ -101,7 +101,7 @@ class WallServer(Server):
 
     def on_radio(self, messages: list[tuple[int, Bursts]]) -> None:
         """A sender's packets of one kind in a row go to the medium as one batch, which costs less."""
-        if self._epoch is None:
+        if not self.started:
             for node, _ in messages:
                 self.refuse("not_started", agent=node)
             return
@@ -118,21 +118,20 @@ class WallServer(Server):
             for kind, packets in batches:
                 self.hub.medium.send(now_us, node, kind, packets)
 
-    def on_message(self, node: int, fields: list[Any]) -> None:
-        match fields:
-            case ["done", _, _, None | [int(), int()] as position, bool(done)]:
-                if self._epoch is not None:
-                    self.hub.commit(node, ([], NEVER, position and (position[0], position[1]), done))
-                    if position:
-                        self.hub.apply_moves()
-            case ["failed", str(reason)]:
-                self.warn("failed", agent=node, reason=reason[:500])
-            case _:
-                self.refuse("malformed", agent=node)
+    def on_done(
+        self, node: int, messages: int, deadline_us: int, position: Position | None, done: bool
+    ) -> None:
+        if self.started:
+            self.hub.commit(node, ([], NEVER, position, done))
+            if position:
+                self.hub.apply_moves()
+
+    def on_failure(self, node: int, reason: str) -> None:
+        self.warn("failed", agent=node, reason=reason)
 
     async def do_missing(self, nodes: list[int], seconds: float) -> list[int]:
         missing = await super().do_missing(nodes, seconds)
-        if self._epoch is not None:
+        if self.started:
             self._check_presence()
         return missing
 

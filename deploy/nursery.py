@@ -15,11 +15,12 @@ from typing import Any, NoReturn
 
 import msgpack
 
-from broker.hub import RunError
 from broker.logs import configure_logs
 from broker.process import run_broker
 from broker.server import BrokerOrders
 from netem.inputs import InputError
+
+_MAX_REASON_CHARS = 900  # so that the news stays under PIPE_BUF
 
 
 def _warm(brief: bytes) -> None:
@@ -94,11 +95,11 @@ class Nursery:
                 _run_agent(orders)
             status = 0
         except Exception as error:
-            expected = isinstance(error, InputError | RunError | OSError)
-            if not expected:
+            from agent.failures import is_expected, reason
+
+            if not is_expected(error):
                 traceback.print_exc()
-            reason = str(error) if expected else f"{type(error).__name__}: {error}"
-            self._tell("failed", name, isinstance(error, InputError), reason[:900])
+            self._tell("failed", name, isinstance(error, InputError), reason(error)[:_MAX_REASON_CHARS])
         finally:
             sys.stdout.flush()
             sys.stderr.flush()

@@ -23,6 +23,8 @@ _NODE = r"([a-z_][a-z_.:-]*|)(\d{1,18})"
 _CONNECTION = re.compile(_GAP.join([_TIME, "conn", _NODE, _NODE, "(up|down)"]) + rf"(?:{_GAP}\w+)?", re.ASCII)
 # The ONE keeps its message events (create, send, deliver, abort, drop, remove) in the same files.
 _MESSAGE = re.compile(_GAP.join([_TIME, "(?:c|s|de|a|dr|r)", ""]), re.ASCII)
+# What a spreadsheet writes for a formula that failed, such as #N/A or #REF!. It is no comment.
+_FAILED_CELL = re.compile(r"#(?:n/a|[a-z/0]+[!?])" + _GAP + "conn")
 
 
 class Contact(NamedTuple):
@@ -45,7 +47,10 @@ def _events(lines: Iterable[str]) -> Iterator[_Event]:
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE_CHARS:
             raise InputError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
-        text = line.partition("#")[0].strip(" \t\n,;").lower()
+        text = line.lower().replace('"', "")
+        if "#" in text and not _FAILED_CELL.match(text):
+            text = text.partition("#")[0]
+        text = text.strip(" \t\n,;")
         match = _CONNECTION.fullmatch(text)
         if not match:
             if not text.strip() or _MESSAGE.match(text):

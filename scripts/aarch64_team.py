@@ -9,16 +9,19 @@ import contextlib
 import dataclasses
 import os
 import platform
+import signal
 import subprocess
 import tempfile
 import time
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import beliefgate
 from beliefgate.chaos import invariants
 from beliefgate.process_team import Venue
 from broker.keys import Key, Keyring, key_text
+from deploy.child import ending
 from deploy.local import LocalCrew
 from deploy.wheels import PRODUCT_WHEEL, Target, fetch_libraries, product_wheel
 
@@ -79,11 +82,12 @@ class MixedCrew:
     native: LocalCrew
     python: list[str]
     folder: Path
-    emulated: subprocess.Popen | None = None
+    emulated: subprocess.Popen[bytes] | None = None
 
-    def start_agent(self, agent, orders):
+    def start_agent(self, agent: int, orders: dict[str, Any]) -> None:
         if agent != EMULATED:
-            return self.native.start_agent(agent, orders)
+            self.native.start_agent(agent, orders)
+            return
         key = self.folder / "agent.key"
         key.touch(mode=0o600)
         key.write_text(key_text(Key(**orders["key"])))
@@ -91,13 +95,15 @@ class MixedCrew:
         places = {"PYTHONPATH": "site", "NUMBA_CACHE_DIR": "cache", "XDG_STATE_HOME": "state"}
         environment = os.environ | {name: str(self.folder / place) for name, place in places.items()}
         self.emulated = subprocess.Popen([*self.python, "-m", "beliefgate", *arguments], env=environment)
-        return None
 
-    def deaths(self):
-        status = self.emulated.poll()
-        return self.native.deaths() + ([] if status is None else [(EMULATED, f"exited with status {status}")])
+    def signal_agent(self, agent: int, number: signal.Signals) -> None:
+        raise beliefgate.InputError("a mixed team takes no faults")
 
-    def stop_agents(self):
+    def deaths(self) -> list[tuple[int, str]]:
+        status = self.emulated.poll() if self.emulated else None
+        return self.native.deaths() + ([] if status is None else [(EMULATED, ending(status))])
+
+    def stop_agents(self) -> None:
         if self.emulated:
             self.emulated.kill()
             self.emulated.wait()
@@ -116,10 +122,9 @@ def check_invariants(session: beliefgate.Session) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, help="keep the arm64 system and its compiled kernels here")
+    kept = parser.parse_args().folder
     with contextlib.ExitStack() as stack:
-        folder = (
-            parser.parse_args().folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        ).absolute()
+        folder = Path(kept or stack.enter_context(tempfile.TemporaryDirectory())).absolute()
         folder.mkdir(parents=True, exist_ok=True)
         python, local = emulated_command(folder), stack.enter_context(LocalCrew())
         venue = Venue(

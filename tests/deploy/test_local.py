@@ -63,6 +63,7 @@ def test_a_killed_nursery_fails_the_run_and_leaves_nothing(endless_run, eventual
     ("name", "number", "message"),
     [
         ("agent 1", signal.SIGKILL, "agent 1 was killed by SIGKILL"),
+        ("agent 0", signal.SIGRTMIN + 1, r"agent 0 was killed by signal \d+"),
         ("broker", signal.SIGKILL, "the broker was killed by SIGKILL"),
         ("agent 2", signal.SIGSTOP, "agent 2 has not answered for 3 s"),
         ("broker", signal.SIGSTOP, "the broker has not answered for 3 s"),
