@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import UserProvidedCacheLocator
+from numba.core.caching import FunctionCache, UserProvidedCacheLocator
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,15 +62,21 @@ class Locator(UserProvidedCacheLocator):  # type: ignore[misc]
         return ""
 
 
-def _cached_njit(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """Numba takes the place of a cache from its global settings, which the user's own kernels need back."""
-    folder, config = _cache_folder(function.__module__), numba.config
-    users = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
-    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder), f"{__name__}.{Locator.__name__}"
-    try:
-        return numba.njit(cache=folder is not None, **options)(function)
-    finally:
-        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        """Numba takes a cache's place from its global settings, which the user's own kernels need back."""
+        config = numba.config
+        users = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder), f"{__name__}.{Locator.__name__}"
+        try:
+            super().__init__(function)
+        finally:
+            config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that compiling needs, SciPy included, which doubles the time to start."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 def _widened(kind: Any) -> Any:
@@ -79,7 +86,9 @@ def _widened(kind: Any) -> Any:
 
 def _compiler(**chosen: Any) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        compiled = _cached_njit(function, _OPTIONS | chosen)
+        compiled = numba.njit(**_OPTIONS | chosen)(function)
+        if (folder := _cache_folder(function.__module__)) is not None:
+            compiled._cache = _Cache(function, folder)
         # One kernel passes another every whole number as an int64, or each constant and each int32 among
         # its arguments would have the callee compiled once more.
         template = compiled.get_call_template

@@ -10,7 +10,6 @@ from agent.brief import Brief
 from agent.core import AWAY, Core
 from agent.grid import make_grid
 from agent.journal import Journal
-from agent.platform import PlatformBody
 from agent.plugins import load
 from broker.hub import Hub
 from broker.turns import Inbox, Reply, Signal
@@ -121,6 +120,8 @@ def build_members(brief: Brief, agents: Iterable[int], platform: str | None = No
     built = simulation.build(brief, map(brief.seat, agents))
     if platform is None:
         return [Member(core, body) for core, body in built]
+    from agent.platform import PlatformBody  # with asyncio and the logs, which a simulation need not load
+
     grid = make_grid(brief.free())
     return [Member(core, PlatformBody(core, grid, load(platform))) for core, _ in built]
 

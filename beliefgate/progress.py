@@ -32,12 +32,14 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
             task = bar.add_task(unit, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
         return
-    began_at = printed_at = time.monotonic()
+    began_at = printed_at = 0.0
     first: int | None = None
 
     def show(done: int, total: int) -> None:
-        nonlocal printed_at, first
-        now, first = time.monotonic(), done if first is None else first
+        nonlocal began_at, printed_at, first
+        now = time.monotonic()
+        if first is None:  # what came before, such as compiling, says nothing of the time left
+            began_at, printed_at, first = now, now, done
         if done > first and now - printed_at >= max(_PLAIN_PROGRESS_SECONDS, (now - began_at) / 20):
             printed_at, left = now, (now - began_at) * (total - done) / (done - first)
             print(f"{done:,}/{total:,} {unit}, about {left:,.0f} s left", file=sys.stderr, flush=True)

@@ -31,6 +31,14 @@ OutOption = Annotated[
 ]
 
 
+def prepare_processes(in_process: bool) -> None:
+    """Call it first, so that the agents' libraries load while the command's own do."""
+    if not in_process:
+        from deploy.head_start import start_nursery_early
+
+        start_nursery_early()
+
+
 def scenario_from(source: str | None, settings: list[str] | None) -> "Scenario":
     from beliefgate.scenario_file import load_scenario, parse_settings
 

@@ -24,6 +24,7 @@ def compare(
     as_json: commands.JsonOption = False,
 ) -> None:
     """Put policies side by side: quality against bytes."""
+    commands.prepare_processes(in_process)
     from beliefgate import comparison
 
     loaded = commands.scenario_from(scenario, settings)

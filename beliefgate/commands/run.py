@@ -14,6 +14,7 @@ def run(
     as_json: commands.JsonOption = False,
 ) -> None:
     """Run one scenario: a broker, and a process for each agent."""
+    commands.prepare_processes(in_process)
     loaded = commands.scenario_from(scenario, settings)
     viewers = [live_attachment(realtime)] if view else []
     commands.run_and_print(
