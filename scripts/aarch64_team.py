@@ -55,24 +55,25 @@ def unpack_python(folder: Path) -> Path:
     return (root / "usr/bin/python3").resolve()
 
 
+def target_of(python: list[str]) -> Target:
+    asking = (
+        "import os, sys; print(os.uname().machine, *sys.version_info[:2], os.confstr('CS_GNU_LIBC_VERSION'))"
+    )
+    machine, major, minor, _, glibc = subprocess.check_output([*python, "-c", asking], text=True).split()
+    return Target(machine, (int(major), int(minor)), tuple(map(int, glibc.split("."))))
+
+
 def emulated_command(folder: Path) -> list[str]:
     """The command that is `python` on aarch64, with the wheels that `deploy install` would copy."""
     python = unpack_python(folder)
     command = ["qemu-aarch64-static", "-cpu", "cortex-a72", "-L", str(folder / "root"), str(python), "-P"]
-    asking = (
-        "import os, sys; print(os.uname().machine, *sys.version_info[:2], os.confstr('CS_GNU_LIBC_VERSION'))"
-    )
-    machine, major, minor, _, glibc = subprocess.check_output([*command, "-c", asking], text=True).split()
-    target = Target(machine, (int(major), int(minor)), tuple(map(int, glibc.split("."))))
+    target = target_of(command)
     wheels = sorted(fetch_libraries(target).iterdir())
-    print(
-        f"{len(wheels)} wheels resolve for {target}:",
-        *(wheel.name for wheel in wheels),
-        sep="\n  ",
-        flush=True,
-    )
+    print(f"{len(wheels)} wheels resolve for {target}:")
+    print(*(f"  {wheel.name}" for wheel in wheels), sep="\n", flush=True)
     (folder / PRODUCT_WHEEL).write_bytes(product_wheel())
-    for wheel in [*(() if (folder / "site").exists() else wheels), folder / PRODUCT_WHEEL]:
+    libraries = [] if (folder / "site").exists() else wheels
+    for wheel in [*libraries, folder / PRODUCT_WHEEL]:
         zipfile.ZipFile(wheel).extractall(folder / "site")
     return command
 

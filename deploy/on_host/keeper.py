@@ -29,6 +29,8 @@ def keep(berth: Berth, lease_seconds: float, lock: int, arguments: list[str]) ->
         start_new_session=True,
     )
     berth.write("pid", agent.pid)
+    while agent.poll() is None and berth.pid() is None:  # Linux shows its command line a moment later
+        time.sleep(0.001)
     with contextlib.suppress(BrokenPipeError):  # the attendant's session is over
         os.write(1, b"started\n")
     heard, heard_at = None, time.monotonic()

@@ -17,7 +17,8 @@ import pytest
 import beliefgate
 from agent.search.belief import resum
 from agent.warm_up import warm_up
-from deploy.wheels import Target, fetch_libraries
+from deploy.wheels import fetch_libraries
+from scripts.aarch64_team import target_of
 
 HOSTS = 3
 LAUNCHER = "10.77.0.1"
@@ -184,12 +185,6 @@ class Bed:
             child.stdout.close()
 
 
-def hosts_target():
-    asking = "import os, sys; print(*sys.version_info[:2], os.confstr('CS_GNU_LIBC_VERSION'))"
-    major, minor, _, glibc = subprocess.check_output(["/usr/bin/python3", "-c", asking], text=True).split()
-    return Target(os.uname().machine, (int(major), int(minor)), tuple(map(int, glibc.split("."))))
-
-
 def obstacle():
     if missing := [tool for tool in TOOLS if shutil.which(tool) is None]:
         return f"the test bed needs {', '.join(missing)}; .ci/run installs them"
@@ -214,7 +209,7 @@ def installed_bed(tmp_path_factory):
     """The first host gets a whole install. The others are copies of it, one of them with an older product."""
     if reason := obstacle():
         pytest.skip(reason)
-    fetch_libraries(hosts_target())  # out here, since the launcher has no internet either
+    fetch_libraries(target_of(["/usr/bin/python3"]))  # out here, since the launcher has no internet
     root = tmp_path_factory.mktemp("bed")
     with contextlib.ExitStack() as stack:
         bed = Bed(stack, root)

@@ -44,10 +44,11 @@ def status():
     return subprocess.check_output([*ON_HOST, "status", "0"], text=True).split(",")[:2]
 
 
-def test_wishes_outlast_their_session_and_stale_or_foreign_ones_change_nothing(wish):
+def test_wishes_outlast_their_session_and_stale_or_foreign_ones_change_nothing(wish, eventually):
     state, process = wish(serial=1, state=RUNNING)
     assert state == RUNNING
-    assert wish(serial=3, state=PAUSED) == [PAUSED, process]
+    wish(serial=3, state=PAUSED)
+    eventually(lambda: status() == [PAUSED, process], 20)  # a process stops only when it next gets a core
     assert wish(serial=2, state=RUNNING) == [PAUSED, process]
     assert wish(serial=9, state=RUNNING, run="b") == [PAUSED, process]
     assert wish(serial=10, state=FINISHED, run="b") == [PAUSED, process]
