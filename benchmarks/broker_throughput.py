@@ -6,6 +6,8 @@ Three nodes broadcast 32-byte packets, one to a message, as fast as they are del
 import multiprocessing
 import threading
 import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
 
 import msgpack
 import uvloop
@@ -18,13 +20,12 @@ from beliefgate.process_team import Venue
 from broker.version import VERSION
 from broker.wire import decode, encode
 
-NODES, SECONDS, BURST, WINDOW = 3, 3.0, 100, 1500
+NODES, BURST, WINDOW = 3, 100, 1500
 PACKET = bytes(32)
-EVERYTHING = "loss 10% delay 1ms 500us duplicate 1% reorder 5% corrupt 1% rate 1gbit limit 10000"
 
 
-def forward(pipe):
-    async def main():
+def forward(pipe: Connection) -> None:
+    async def main() -> None:
         socket = zmq.asyncio.Context().socket(zmq.ROUTER)
         socket.sndhwm = 0
         pipe.send(socket.bind_to_random_port("tcp://127.0.0.1"))
@@ -38,19 +39,26 @@ def forward(pipe):
     uvloop.run(main())
 
 
-def dial(port, identity, probe):
+def dial(port: int, identity: str, probe: int) -> zmq.Socket:
     socket = zmq.Context.instance().socket(zmq.DEALER)
     socket.routing_id, socket.probe_router, socket.linger = identity.encode(), probe, 0
     socket.connect(f"tcp://127.0.0.1:{port}")
     return socket
 
 
-def load(sockets, message, count, kept, beat=lambda: None):
+def load(
+    sockets: list[zmq.Socket],
+    message: bytes,
+    count: Callable[[bytes], int],
+    kept: float,
+    seconds: float,
+    beat: Callable[[], None] = lambda: None,
+) -> float:
     """Keeps about WINDOW deliveries outstanding. Returns deliveries a second."""
     poller, delivered, outstanding, began = zmq.Poller(), 0, 0.0, time.perf_counter()
     for socket in sockets:
         poller.register(socket, zmq.POLLIN)
-    while time.perf_counter() - began < SECONDS:
+    while time.perf_counter() - began < seconds:
         beat()
         while outstanding < WINDOW:
             for socket in sockets:
@@ -69,22 +77,23 @@ def load(sockets, message, count, kept, beat=lambda: None):
     return delivered / (time.perf_counter() - began)
 
 
-def plain_forwarder():
+def plain_forwarder(seconds: float) -> float:
     here, there = multiprocessing.Pipe()
     process = multiprocessing.get_context("spawn").Process(target=forward, args=(there,), daemon=True)
     process.start()
     port = here.recv()
     sockets = [dial(port, str(node), 0) for node in range(NODES)]
     time.sleep(0.3)
-    rate = load(sockets, PACKET, lambda message: 1, 1.0)
+    rate = load(sockets, PACKET, lambda message: 1, 1.0, seconds)
     process.kill()
     return rate
 
 
-def broker(netem, kept):
+def broker(netem: str, kept: float, seconds: float) -> float:
+    """`kept` is the share of packets that `netem` lets through."""
     rates, nodes = [], []
 
-    def act_as_nodes(ports):
+    def act_as_nodes(ports: tuple[int, int]) -> None:
         identities = [venue.keyring.token(node) + "0" * 8 for node in range(NODES)]
         controls, radios = ([dial(port, identity, 1) for identity in identities] for port in ports)
         for node, control in enumerate(controls):
@@ -92,21 +101,21 @@ def broker(netem, kept):
             control.send(encode("ready"))
         while decode(controls[0].recv())[0] != "turn":
             pass
-        beaten_at = 0
+        beaten_at = 0.0
 
-        def beat():
+        def beat() -> None:
             nonlocal beaten_at
             if time.monotonic() - beaten_at > 0.5:
                 beaten_at = time.monotonic()
                 for control in controls:
                     control.send(encode("alive"))
 
-        def count(message):
+        def count(message: bytes) -> int:
             return sum(len(packets) for _, packets in msgpack.unpackb(message)[1])
 
-        rates.append(load(radios, encode(("data", [PACKET])), count, kept, beat))
+        rates.append(load(radios, encode(("data", [PACKET])), count, kept, seconds, beat))
 
-    def on_listening(ports):
+    def on_listening(ports: tuple[int, int]) -> None:
         nodes.append(threading.Thread(target=act_as_nodes, args=(ports,)))
         nodes[0].start()
 
@@ -115,14 +124,3 @@ def broker(netem, kept):
     with beliefgate.Session(scenario, realtime=True, venue=venue):
         nodes[0].join()
     return rates[0]
-
-
-if __name__ == "__main__":
-    baseline = plain_forwarder()
-    print(f"{'plain forwarder':28} {baseline:9,.0f} packets/s")
-    for name, netem, kept in (
-        ("broker, loss 10%", "loss 10%", 0.9),
-        ("broker, every impairment", EVERYTHING, 0.909),
-    ):
-        rate = broker(netem, kept)
-        print(f"{name:28} {rate:9,.0f} packets/s  {rate / baseline:.1f}×")

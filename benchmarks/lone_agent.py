@@ -17,6 +17,7 @@ from pathlib import Path
 from statistics import median
 
 import psutil
+from measuring import COMMAND, MIB
 
 import beliefgate
 from beliefgate.by_hand import Volunteers
@@ -24,7 +25,6 @@ from beliefgate.process_team import Venue
 from broker.keys import keep_keys, key_path
 from deploy.wheels import product_wheel
 
-MIB = 1 << 20
 JOINS = 5
 LONG_STEPS = 100_000
 LIBRARIES = (
@@ -43,7 +43,7 @@ def mission(
     launched: list[tuple[psutil.Popen, float]] = []
 
     def launch(ports: tuple[int, int]) -> None:
-        command = [*READ_ONLY, folder / "install", sys.executable, "-m", "beliefgate", "agent", "--id=0"]
+        command = [*READ_ONLY, folder / "install", *COMMAND, "agent", "--id=0"]
         command += [
             f"--broker=127.0.0.1:{ports[0]}",
             f"--key={key_path(folder, 0)}",

@@ -7,14 +7,15 @@ those two come from.
 import argparse
 from statistics import mean, median
 from time import process_time
-from typing import Any
+
+from inputs import Values
 
 import beliefgate
 
 POLICIES = ("silent", "eg-tdp", "evidence")
 
 
-def measure(name: str, values: dict[str, Any], policy: str, seeds: int) -> None:
+def measure(name: str, values: Values, policy: str, seeds: int) -> None:
     values = values | {"search.policy": policy}
     beliefgate.run(None, values | {"steps": 40}, in_process=True)  # loads the kernels and the file
     times, summaries = [], []

@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from random import Random
-from time import process_time
+
+from inputs import EVERY_IMPAIRMENT
+from measuring import timed
 
 from netem.medium import Medium
 from netem.settings import LinkSettings
@@ -16,17 +18,12 @@ from netem.timing import SECOND_US
 NODES = 3
 PACKET = bytes(1400)
 MAP_PACKETS = 29  # a dense map of 100×100 cells
-EVERYTHING = "loss gemodel 1% 20% delay 5ms 2ms duplicate 1% corrupt 1% reorder 5% rate 10mbit limit 100"
+EVERYTHING = f"{EVERY_IMPAIRMENT} rate 10mbit limit 100"
 
 
 def least_us(work: Callable[[int], None], rounds: int) -> float:
     """The CPU time of a round, in the best of nine runs."""
-    times = []
-    for _ in range(9):
-        start = process_time()
-        work(rounds)
-        times.append(process_time() - start)
-    return min(times) / rounds * SECOND_US
+    return min(timed(partial(work, rounds)).cpu_seconds for _ in range(9)) / rounds * SECOND_US
 
 
 def open_and_close(rounds: int) -> None:

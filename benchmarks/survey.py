@@ -1,17 +1,17 @@
 """The survey's figures in docs/survey.md, from in-process runs on seeds 1, 2, ...
 
-Run with `python benchmarks/survey.py [PART]...`. With no part named it runs them all, in about seven minutes.
+Run with `python benchmarks/survey.py [PART]...`. With no part named it runs them all, in about six minutes.
 """
 
 import math
-import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
-from time import perf_counter, process_time
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from inputs import Values
+from measuring import chosen_parts
 
 import beliefgate
 
@@ -21,21 +21,22 @@ KILL = {"faults": [{"at": 200, "do": "kill", "agents": [1]}]}
 HARD_CELL = 44
 
 
-def runs(values, seeds):
+def runs(values: Values, seeds: int) -> Iterator[beliefgate.Result]:
     for seed in range(1, seeds + 1):
         yield beliefgate.run("survey", values | {"seed": seed}, in_process=True)
 
 
-def show(name, values, seeds, keys=("finish_step", "priority_step", "cost")):
-    """Prints and returns the medians. A run that does not finish stops the benchmark."""
+def show(
+    name: str, values: Values, seeds: int, keys: tuple[str, ...] = ("finish_step", "priority_step", "cost")
+) -> None:
+    """Prints the medians. A run that does not finish stops the benchmark."""
     summaries = [result.summary for result in runs(values, seeds)]
     medians = {key: median(summary[key] for summary in summaries) for key in keys}
     figures = "  ".join(f"{key} {value:9,.0f}" for key, value in medians.items())
     print(f"{name:44} {figures}  mislabelled {sum(s['mislabelled'] for s in summaries)}  ({seeds} seeds)")
-    return medians
 
 
-def one_hard_cell(folder, mean):
+def one_hard_cell(folder: str, mean: float) -> Values:
     """The paper's field, with one more cell near the threshold."""
     field = np.full(100, 0.15)
     field[3::10], field[HARD_CELL] = 0.85, mean
@@ -43,13 +44,13 @@ def one_hard_cell(folder, mean):
     return {"survey.field": str(path), "steps": 400_000}
 
 
-def on_hard_cell(result):
+def on_hard_cell(result: beliefgate.Result) -> np.ndarray:
     """For each agent and step, whether it looked at the hard cell."""
     trail = result.history.trail
     return (trail["cell"] == HARD_CELL) & (trail["look"] <= 1)
 
 
-def coin():
+def coin() -> None:
     for share in (0.0, 0.05, 0.2, 0.5, 1.0):
         show(f"paper's bound, α = {share:g}", PAPER | {"survey.bandit_share": share}, 20)
     show("paper's bound, sweep", PAPER | {"survey.strategy": "sweep"}, 20)
@@ -57,7 +58,7 @@ def coin():
     show("mixture, α = 0.2, one cell a step", {"survey.one_cell_a_step": True}, 20)
 
 
-def team():
+def team() -> None:
     for agents in (1, 2, 5, 10, 20, 40):
         show(
             f"paper's bound, {agents} agents",
@@ -67,7 +68,7 @@ def team():
         )
 
 
-def hardness():
+def hardness() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for mean in (0.85, 0.7, 0.6, 0.55, 0.52):
             gap = mean - 0.5 + 0.001
@@ -80,7 +81,7 @@ def hardness():
             )
 
 
-def guarantee():
+def guarantee() -> None:
     """Few cells, all just outside the tolerance: the union bound over cells then has the least to spare."""
     values = {"world.size": 2, "agents": 3, "steps": 5000, "survey.tolerance": 0.1, "survey.error_rate": 0.05}
     values |= {"survey.interesting": 2, "survey.high": 0.601, "survey.low": 0.399}
@@ -103,7 +104,7 @@ def guarantee():
         )
 
 
-def radio():
+def radio() -> None:
     keys = ("finish_step", "priority_step", "radio_bytes")
     show("always connected", {}, 20, keys)
     show("always connected, 20% loss", {"link.netem": "loss 20%"}, 20, keys)
@@ -114,7 +115,7 @@ def radio():
     show("no link", {"link.mean_gap": 1e9}, 20, keys)
 
 
-def pooling():
+def pooling() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for agents in (1, 2, 5, 10, 20):
             for pooled in (False, True):
@@ -130,73 +131,9 @@ def pooling():
                 )
 
 
-def plain_decisions_us(steps=1000):
-    """The baseline: the paper's algorithm for the whole team in plain NumPy, with no radio."""
-    random = np.random.default_rng(1)
-    means, places = np.where(np.arange(100) < 10, 0.85, 0.15), np.arange(5)
-    looks, hits, unlabelled = np.zeros(100), np.zeros(100), np.ones(100, bool)
-    rows, cols = np.divmod(np.arange(100), 10)
-    distances = abs(rows[:, None] - rows) + abs(cols[:, None] - cols)
-    start = process_time()
-    for _ in range(steps):
-        looks[places] += 1
-        hits[places] += random.random(5) < means[places]
-        seen = np.maximum(looks, 1)
-        radius = 2 * np.sqrt((2 * np.log(np.log2(2 * seen)) + math.log(12 * 100 / 0.001)) / (2 * seen))
-        unlabelled &= abs(hits / seen - 0.5) + 0.001 < radius
-        wanted = np.flatnonzero(unlabelled)
-        if random.random() < 0.2:
-            wanted = wanted[np.argsort(-np.where(looks, hits / seen + radius, np.inf)[wanted])[:5]]
-        places = wanted[linear_sum_assignment(distances[np.ix_(places, wanted)])[1]]
-    return (process_time() - start) / steps * 1e6
-
-
-def timed(method, spent):
-    def call(*arguments):
-        start = process_time()
-        result = method(*arguments)
-        spent.append(process_time() - start)
-        return result
-
-    return call
-
-
-def decision():
-    """Each agent works out the whole team's decision, so its own time for a step is the decision's."""
-    list(runs({}, 1))
-    nothing = timed(int, timer := [])
-    for _ in range(10_000):
-        nothing()
-    for name, bound in (("paper's bound", PAPER), ("mixture", {})):
-        spent = []
-        with beliefgate.Session(
-            beliefgate.load_scenario("survey", bound), in_process=True, journal=False
-        ) as session:
-            core = session.team.members[0].core
-            core.choose, core.observe, core._read = (
-                timed(m, spent) for m in (core.choose, core.observe, core._read)
-            )
-            steps = session.finish().steps
-        step_us = (sum(spent) - len(spent) * median(timer)) / steps * 1e6
-        print(f"{name}: {step_us:.1f} µs a step to count, read the peers' counts, label and choose")
-    print(f"plain NumPy: {plain_decisions_us():.1f} µs a step")
-
-
-def large():
-    list(runs({}, 1))
-    start, cpu = perf_counter(), process_time()
-    (result,) = runs({"world.size": 100, "agents": 20}, 1)
-    print(
-        f"100×100, 20 agents: finish_step {result.finish_step:,}, mislabelled {result.mislabelled}, "
-        f"{perf_counter() - start:.1f} s ({process_time() - cpu:.1f} s of CPU)"
-    )
-
-
-PARTS = {part.__name__: part for part in (coin, team, hardness, guarantee, radio, pooling, decision, large)}
+PARTS = {part.__name__: part for part in (coin, team, hardness, guarantee, radio, pooling)}
 
 if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= set(PARTS):
-        sys.exit(f"the parts are {', '.join(PARTS)}")
-    for name in sys.argv[1:] or PARTS:
+    for name in chosen_parts(__doc__, PARTS):
         print(f"\n{name}")
         PARTS[name]()
