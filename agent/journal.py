@@ -1,8 +1,8 @@
 """An agent's journal, from which it is rebuilt after a restart.
 
 Three files hold records of the form length (4 bytes), CRC-32 (4 bytes), msgpack. `.steps` only grows: a header,
-and then runs of steps. `.state0` and `.state1` take turns to be overwritten with a snapshot of the core. A record
-that a kill or a full disk cut short fails its check, and all before it stands.
+and then runs of steps and the core's notes. `.state0` and `.state1` take turns to be overwritten with a snapshot of
+the core. A record that a kill or a full disk cut short fails its check, and all before it stands.
 """
 
 import contextlib
@@ -61,9 +61,11 @@ class Journal:
             if self._steps.tell() > self._length:
                 self._steps.truncate(self._length)
             if not self._length:
-                self._append({"format": FORMAT})
+                self._append([{"format": FORMAT}])
                 self._sync_folder()
         self._written_step = core.step
+        self._notes: list[Any] = []
+        core.notes = self._notes
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
@@ -79,7 +81,10 @@ class Journal:
         for record, end in _whole_records(self._steps_path):
             if not length and record["format"] > FORMAT:
                 raise OSError(f"it has format {record['format']}, from a newer beliefgate")
-            if length:
+            if isinstance(record, dict):
+                for note in record.get("notes", ()):
+                    core.recall(note)
+            else:
                 first, cells, looks = record
                 last = first + len(cells) - 1
                 core.log.cells[first : last + 1], core.log.looks[first : last + 1] = cells, looks
@@ -100,8 +105,8 @@ class Journal:
         core.events.clear()  # they were reported when they happened
         return length
 
-    def _append(self, value: object) -> None:
-        record, written = _record(value), 0
+    def _append(self, values: list[object]) -> None:
+        record, written = b"".join(map(_record, values)), 0
         try:
             while written < len(record):
                 written += self._steps.write(record[written:])
@@ -115,11 +120,17 @@ class Journal:
     def write(self) -> None:
         """Brings the journal up to date with the core."""
         core = self._core
+        records: list[object] = []
+        if core.step > self._written_step:
+            steps = slice(self._written_step + 1, core.step + 1)
+            records.append((steps.start, core.log.cells[steps], core.log.looks[steps]))
+        if self._notes:
+            records.append({"notes": self._notes})
         with self._errors():
-            if core.step > self._written_step:
-                steps = slice(self._written_step + 1, core.step + 1)
-                self._append((steps.start, core.log.cells[steps], core.log.looks[steps]))
+            if records:
+                self._append(records)
                 self._written_step = core.step
+                self._notes.clear()
             if core.unsaved:
                 self._save_state()
                 core.unsaved = False

@@ -7,7 +7,6 @@ cell itself is kept as an anchor, and so is that of every 32nd step. An entry ne
 import sys
 from array import array
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from agent.core import AWAY, NO_LOOK
 
@@ -99,16 +98,3 @@ class Logbook:
     def size_bytes(self) -> int:
         parts = self._codes, self._milestones, self._anchors, *self._anchors, *self._anchors.values()
         return sum(map(sys.getsizeof, parts))
-
-    def snapshot(self) -> dict[str, Any]:
-        return {
-            "codes": bytes(self._codes),
-            "anchors": ([*self._anchors], [*self._anchors.values()]),
-            "milestones": self._milestones.tolist(),
-            "ends": (self.complete, self._latest_cell),
-        }
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self._codes, self._anchors = bytearray(state["codes"]), dict(zip(*state["anchors"], strict=True))
-        self._milestones, self.latest = array("i", state["milestones"]), len(self._codes) - 1
-        self.complete, self._latest_cell = state["ends"]

@@ -1,12 +1,13 @@
 """The core of the `evidence` policy: logbooks, the posterior that follows from them, a planner and a radio."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from agent.arrays import Floats
 from agent.core import AWAY, Seat
 from agent.evidence.exchange import Exchange
 from agent.evidence.filter import weight_at
-from agent.evidence.logbook import ABSENT, Logbook
+from agent.evidence.logbook import ABSENT, Entry, Logbook
 from agent.evidence.planner import MEMORY_STEPS, Claim, Planner
 from agent.evidence.posterior import Posterior, StillPosterior, Tracker, prior_of
 from agent.evidence.wire import Request, Run, Wire
@@ -51,9 +52,14 @@ class EvidenceSharer(SearchCore):
 
     def observe(self, step: int, cell: int, look: int) -> None:
         super().observe(step, cell, look)
-        own = self.seat.agent
-        missed = step - 1 - self.books[own].latest
-        self.posterior.add(own, self.books[own].write(step - missed, [*[ABSENT] * missed, (cell, look)]))
+        missed = step - 1 - self.books[self.seat.agent].latest
+        self._record(self.seat.agent, step - missed, [*[ABSENT] * missed, (cell, look)])
+
+    def _record(self, origin: int, first: int, entries: Sequence[Entry]) -> list[tuple[int, int, int]]:
+        """Returns the (step, cell, look) of those that are new."""
+        if news := self.books[origin].write(first, entries):
+            self.posterior.add(origin, news)
+        return news
 
     def link(self, now_us: int, peers: tuple[int, ...], opened: bool) -> None:
         self._exchange.link(self.peers, peers)
@@ -72,10 +78,11 @@ class EvidenceSharer(SearchCore):
                 self._learn(now_us, sender, message)
 
     def _learn(self, now_us: int, sender: int, run: Run) -> None:
-        if news := self.books[run.origin].write(run.first, run.entries):
-            self.posterior.add(run.origin, news)
+        if news := self._record(*run):
             self._exchange.heard(now_us, run.origin)
             self._planner.has_news = self.unsaved = True
+            if self.notes is not None:
+                self.notes.append(run)
             self.events.append(("learned", self.step, sender, len(news), run.origin, news[0][0], news[-1][0]))
 
     def act(self, now_us: int) -> None:
@@ -88,11 +95,14 @@ class EvidenceSharer(SearchCore):
     def view(self) -> Floats:
         return self.posterior.view(self.step)
 
+    def recall(self, note: Any) -> None:
+        self._record(*note)
+
     def snapshot(self) -> dict[str, Any]:
-        return {"books": [book.snapshot() for book in self.books], "sent_step": self._exchange.sent_step}
+        """Peers' looks are kept as notes, so that a contact writes only its news."""
+        return {"sent_step": self._exchange.sent_step}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._exchange.sent_step = state["sent_step"]
-        for agent, (book, saved) in enumerate(zip(self.books, state["books"], strict=True)):
-            book.restore(saved)
-            self.posterior.add(agent, list(book.read(1, book.latest)))
+        cells, looks = (column[1 : self.step + 1].tolist() for column in self.log)
+        self._record(self.seat.agent, 1, list(zip(cells, looks, strict=True)))

@@ -152,3 +152,23 @@ def test_steps_that_are_damaged_before_the_latest_snapshot_are_refused_and_kept(
     with pytest.raises(JournalError, match=r"steps is damaged after step \d$"):
         rebuilt(tmp_path)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("motion", ["still", "unknown"])
+def test_evidence_writes_only_its_news_and_gets_every_look_back(tmp_path, motion):
+    values = {"steps": 1000, "search.policy": "evidence", "search.motion": motion, "link.mean_gap": 5}
+    scenario = load_scenario(SMALL | values | {"link.netem": "loss 30%"})
+    members, (reborn,) = build_members(scenario.brief(), [0, 1]), build_members(scenario.brief(), [0])
+    core, hub, sizes = members[0].core, Hub(scenario.link, 2, 1, scenario.step_us), []
+    with contextlib.closing(Journal(tmp_path, "m", core, durable=False)) as members[0].journal:
+        for step in (500, 1000):
+            play(hub, members, step * scenario.step_us - 1)
+            sizes.append({name.split(".")[1]: len(data) for name, data in contents(tmp_path).items()})
+    assert max(sizes[1]["state0"], sizes[1]["state1"]) < 100
+    assert sizes[1]["steps"] < 2.5 * sizes[0]["steps"]
+    Journal(tmp_path, "m", reborn.core, durable=False).close()
+    assert core.books[1].latest > 900
+    assert [list(book.read(1, 1000)) for book in reborn.core.books] == [
+        list(book.read(1, 1000)) for book in core.books
+    ]
+    assert np.abs(reborn.core.view() - core.view()).max() < 1e-12

@@ -3,7 +3,6 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.arrays import pack, unpack
 from agent.core import AWAY, MISS
 from agent.evidence.logbook import ABSENT, Logbook
 
@@ -27,8 +26,6 @@ def test_it_holds_what_was_written_in_any_order_and_reports_each_step_once(seed,
         news = book.write(first, truth[first : steps.stop])
         assert news == [(step, *truth[step]) for step in steps if step not in known]
         known.update(steps)
-        saved, book = unpack(pack(book.snapshot())), Logbook(COLS)
-        book.restore(saved)
 
     missing = [step for step in range(1, STEPS + 1) if step not in known]
     assert [step for first, last in book.holes(STEPS) for step in range(first, last + 1)] == missing
