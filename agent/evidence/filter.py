@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.arrays import Floats
-from agent.evidence.motion import Integers, Model
+from agent.evidence.motion import Integers, Model, RimCells
 from agent.evidence.switching import SWITCH_STEPS
 from agent.jit import inline_kernel, kernel, summing_kernel
 
@@ -173,6 +173,12 @@ def _spread(model: Model, layers: Layers, layer: int) -> None:
     _take_spare(layers, layer)
 
 
+@inline_kernel
+def _in_a_row(cells: RimCells, count: int) -> bool:
+    """Whether that many cells follow one another, as along the top edge, and so need no look-up."""
+    return bool(cells[count - 1] - cells[0] == count - 1)
+
+
 @kernel
 def _hop(model: Model, layers: Layers, layer: int) -> None:
     """Lifts off the rim whatever might be blocked, and moves the rest."""
@@ -185,8 +191,13 @@ def _hop(model: Model, layers: Layers, layer: int) -> None:
     weights = layers.weights[origin:]
     for row in range(rules["lifts"][0], rules["lifts"][1]):
         cells, lifted = model.rim[model.lifts[row, 0] :], layers.lifted[model.lifts[row, 2] :]
-        for index in range(model.lifts[row, 1]):
-            lifted[index], weights[cells[index]] = weights[cells[index]], 0.0
+        count = model.lifts[row, 1]
+        if _in_a_row(cells, count):
+            _scale_into(lifted, weights[cells[0] :], 1.0, count)
+            _clear(weights[cells[0] :], count)
+        else:
+            for index in range(count):
+                lifted[index], weights[cells[index]] = weights[cells[index]], 0.0
     _clear(layers.weights[origin - reach :], reach)
     _clear(weights[model.cells :], reach)
     if rules["moves"] > 1:
@@ -201,10 +212,15 @@ def _land(model: Model, layers: Layers, layer: int) -> None:
     flows, rules = model.flows, model.layers[layer]
     for row in range(rules["flows"][0], rules["flows"][1]):
         cells, lifted = model.rim[flows[row, 0] :], layers.lifted[flows[row, 2] :]
-        # Added to each cell and not made a slice's start, since alone it can be negative, and would then wrap.
-        shift, chance = layers.origins[flows[row, 3]] + flows[row, 4], model.flow_chances[row]
-        for index in range(flows[row, 1]):
-            layers.weights[shift + cells[index]] += chance * lifted[index]
+        count, chance = flows[row, 1], model.flow_chances[row]
+        # From where the first cell lands. Where cell 0 would land can be before the array, and would wrap.
+        first = cells[0]
+        weights = layers.weights[layers.origins[flows[row, 3]] + flows[row, 4] + first :]
+        if _in_a_row(cells, count):
+            _add_into(weights, lifted, chance, count)
+        else:
+            for index in range(count):
+                weights[cells[index] - first] += chance * lifted[index]
 
 
 @kernel

@@ -19,6 +19,7 @@ from agent.evidence.switching import SWITCH_STEPS
 from agent.grid import STAY, Grid
 
 Integers = NDArray[np.int64]
+RimCells = NDArray[np.uint32]  # unsigned, so that the compiler need not test an index's sign
 
 CLOCKWISE = (1, 2, 5, 8, 7, 6, 3, 0)  # the grid's moves, from north
 _TURN_WEIGHTS = (0, 1, 1, 0.15, 0.15, 0.15, 1, 1)  # at a wall, by eighths of a circle: few targets turn back
@@ -49,7 +50,7 @@ class Model(NamedTuple):
     layers: NDArray[np.void]
     leave: Floats  # by hypothesis, at a switch
     anywhere: Floats  # by cell: what jumps there at a switch
-    rim: NDArray[np.uint32]
+    rim: RimCells  # in order within each group
     lifts: Integers  # rows of (first place in `rim`, count, first place among the lifted weights)
     flows: Integers  # the same, then the layer that the weight goes to and what is added to its cell
     flow_chances: Floats

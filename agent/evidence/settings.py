@@ -9,7 +9,7 @@ from netem.inputs import InputError, Settings
 
 MAX_HYPOTHESES = 32
 MAX_WEIGHTS = 100_000_000  # agents × headings × cells
-MAX_GENERAL_CELLS = 100_000  # above this the quick drifts, which are half the work, are left out
+MAX_GENERAL_CELLS = 100_000  # above this only the slowest drifts are kept, which is a fifth of the work
 COMPASS = ("n", "ne", "e", "se", "s", "sw", "w", "nw")
 
 Chance = Annotated[float, Field(ge=0, le=1, strict=True)]
@@ -54,38 +54,37 @@ class Hypothesis(Settings):
 
 Motion = Literal["unknown", "still"] | tuple[Hypothesis, ...]
 
+
+def _drift(weight: float, **hops: float) -> Hypothesis:
+    """A slow one. It hops at every 4th step, which spares work and keeps its pace even."""
+    shape = {"every": 4, "headings": 4, "wall": "turn", "leave": 5e-4, "turn": 8e-3, "weight": weight}
+    return Hypothesis.model_validate(shape | hops)
+
+
+def _diffusion(weight: float, straight: float, diagonal: float) -> Hypothesis:
+    hops = {point: straight if len(point) == 1 else diagonal for point in COMPASS}
+    return Hypothesis.model_validate({"every": 4, "leave": 5e-4, "weight": weight} | hops)
+
+
 LEAN = (
     # Still: for good, and for a while.
     Hypothesis(weight=0.6, entry=0.02, leave=2e-5),
-    Hypothesis(weight=0.1, entry=0.2, leave=2e-3),
-    # Diffusing, at three rates.
-    Hypothesis(
-        n=0.03, e=0.03, s=0.03, w=0.03, ne=0.01, se=0.01, sw=0.01, nw=0.01, every=4, weight=0.1, leave=5e-4
-    ),
-    Hypothesis(n=0.13, e=0.13, s=0.13, w=0.13, every=2, weight=0.07, leave=5e-4),
-    Hypothesis(n=0.18, e=0.18, s=0.18, w=0.18, wall="dodge", weight=0.05, leave=5e-4),
-    # Drifting slowly, by stairs and in a line.
-    Hypothesis(n=0.19, ne=0.05, e=0.19, every=4, headings=4, weight=0.08, leave=5e-4, turn=6e-3),
-    Hypothesis(n=0.42, ne=0.02, nw=0.02, every=4, headings=8, weight=0.12, leave=5e-4, turn=6e-3),
+    Hypothesis(weight=0.1, entry=0.35, leave=3e-3),
+    _diffusion(0.1, straight=0.03, diagonal=0.01),
+    _diffusion(0.07, straight=0.1, diagonal=0.06),
+    # Drifting at 0.07 cells a step: by stairs, and along an axis.
+    _drift(0.2, n=0.16, e=0.16, ne=0.04),
+    _drift(0.2, n=0.28, e=0.017, w=0.017),
 )
 GENERAL = (
     *LEAN,
-    # Drifting quickly: unsteadily, and in a line.
-    Hypothesis(
-        n=0.5,
-        ne=0.15,
-        nw=0.15,
-        e=0.04,
-        w=0.04,
-        se=0.04,
-        sw=0.04,
-        s=0.04,
-        headings=8,
-        wall="dodge",
-        weight=0.1,
-        leave=5e-4,
-    ),
-    Hypothesis(n=1, headings=8, wall="turn", weight=0.04, leave=2e-3, turn=2e-3),
+    # At 0.16: by stairs, along an axis, and along a diagonal.
+    _drift(0.12, n=0.25, e=0.25, ne=0.23),
+    _drift(0.12, n=0.64, e=0.04, w=0.04),
+    _drift(0.08, ne=0.4, n=0.05, e=0.05),
+    # At about 1: unsteadily, and in a line.
+    Hypothesis(n=0.54, ne=0.18, nw=0.18, se=0.05, sw=0.05, headings=8, wall="dodge", weight=0.06, leave=5e-4),
+    Hypothesis(n=1, headings=8, wall="turn", weight=0.08, leave=1e-3, turn=2e-3),
 )
 
 _DECLARED = TypeAdapter(tuple[Hypothesis, ...])

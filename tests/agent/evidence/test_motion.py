@@ -17,9 +17,9 @@ def test_every_hop_is_allowed_and_no_chance_is_lost():
                 assert all(allowed >> move & 1 for _, move in chances)
 
 
-def test_a_large_grid_gets_half_the_headings():
+def test_a_large_grid_gets_only_the_slowest_drifts():
     headings = [sum(each.headings for each in hypotheses("unknown", side**2)) for side in (316, 317)]
-    assert headings == [33, 17]
+    assert headings == [40, 12]
 
 
 def test_headings_turn_clockwise():
