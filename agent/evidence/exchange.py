@@ -9,6 +9,9 @@
 
 Nobody keeps track of what a peer holds, so no loss, repeat or restart can put two agents out of step. The radio
 is handed a few packets at a time, so that on a slow one requests merge and new looks share a packet.
+
+The newest looks always go first. On a radio that cannot keep up they say the most about where the target is, and
+each look costs its receiver a replay as long as its age, which would otherwise grow with the mission.
 """
 
 from collections import defaultdict
@@ -17,6 +20,7 @@ from itertools import islice
 
 from agent.core import Core
 from agent.evidence.logbook import Logbook
+from agent.evidence.stretches import Stretch, Stretches
 from agent.evidence.wire import Request, Want, Wire
 from netem.medium import NEVER
 
@@ -30,7 +34,7 @@ _MAX_OWED = 64  # stretches of one log
 class Exchange:
     def __init__(self, core: Core, books: list[Logbook], wire: Wire) -> None:
         self._core, self._books, self._wire = core, books, wire
-        self.sent_step = 0  # the agent's own looks have been broadcast up to here
+        self.sent_step = 0  # the agent's own looks up to here have had their turn to be broadcast
         self._round_us = self._rounds = 0  # when the next round is due, and how many this link has had
         self._round_step = 0  # at which the latest round began
         self._due_steps = [0] * len(books)  # by origin: its looks are expected up to here
@@ -38,14 +42,17 @@ class Exchange:
         self._ask_us: dict[int, int] = {}  # by origin: when to ask next
         self._tries = [0] * len(books)  # by origin: requests left in this round
         self._unanswered = [0] * len(books)
-        self._owed: dict[int, list[tuple[int, int]]] = {}  # by origin: sorted, disjoint (first, last)
-        self._queued: list[Want] = []  # handed to the radio, which has not finished with them
+        self._unsent = Stretches()  # of its own looks, those that this link has yet to broadcast
+        self._owed: dict[int, Stretches] = defaultdict(Stretches)  # by origin: asked for, and not yet sent
+        self._queued: dict[int, Stretches] = defaultdict(Stretches)  # by origin: what the radio is busy with
         self._idle_room = self._busy_until_us = 0
 
     def link(self, old_peers: tuple[int, ...], peers: tuple[int, ...]) -> None:
         self._gained = bool(peers) and (self._gained or not set(peers) <= set(old_peers))
         if not peers:
-            self._owed, self._ask_us, self._queued, self._busy_until_us = {}, {}, [], 0
+            self._owed.clear()
+            self._queued.clear()
+            self._unsent, self._ask_us, self._busy_until_us = Stretches(), {}, 0
 
     def heard(self, now_us: int, origin: int) -> None:
         """Some of that agent's looks were news, and more may be on their way."""
@@ -58,22 +65,14 @@ class Exchange:
     def asked(self, request: Request) -> None:
         if request.helper != self._core.seat.agent:
             return
+        if not self._busy():
+            self._queued.clear()
         for origin, first, last in request.wants:
-            for queued in self._queued if self._busy() else ():
-                if queued.origin == origin and queued.first <= first <= queued.last:
-                    first = queued.last + 1
-            self._owe(origin, first, min(last, self._books[origin].latest))
-
-    def _owe(self, origin: int, first: int, last: int) -> None:
-        if first > last:
-            return
-        merged: list[tuple[int, int]] = []
-        for start, end in sorted([*self._owed.get(origin, ()), (first, last)]):
-            if merged and start <= merged[-1][1] + 1:
-                merged[-1] = merged[-1][0], max(end, merged[-1][1])
-            else:
-                merged.append((start, end))
-        self._owed[origin] = merged[:_MAX_OWED]
+            book, owed = self._books[origin], self._owed[origin]
+            for known in book.holes.outside(first, min(last, book.latest)):
+                for stretch in self._queued[origin].outside(*known):
+                    owed.add(*stretch)
+            del owed.parts[:-_MAX_OWED]
 
     def _busy(self) -> bool:
         return bool(self._busy_until_us) and self._core.room < self._idle_room
@@ -87,7 +86,8 @@ class Exchange:
             self._begin_round(now_us)
         if self._busy() and now_us < self._busy_until_us:
             return self._busy_until_us  # the radio calls sooner, when it has drained
-        self._queued, self._idle_room = [], core.room
+        self._queued.clear()
+        self._idle_room = core.room
         allowance = core.room if core.room == NEVER else min(core.room, _BURST_PACKETS)
         for kind, packet in islice(self._packets(now_us), allowance):
             core.send(kind, [packet])
@@ -95,7 +95,7 @@ class Exchange:
         self._busy_until_us = now_us + 2 * handed * core.retry_us if handed and allowance != NEVER else 0
         if handed == allowance:
             return now_us + core.retry_us
-        self._ask_us = {origin: at_us for origin, at_us in self._ask_us.items() if any(self._lacking(origin))}
+        self._ask_us = {origin: at_us for origin, at_us in self._ask_us.items() if self._lacks(origin)}
         return min([self._round_us, *self._ask_us.values()])
 
     def _begin_round(self, now_us: int) -> None:
@@ -114,34 +114,42 @@ class Exchange:
                 self._tries[origin], self._due_steps[origin] = _RELAY_TRIES, due_step
                 self._ask_us[origin] = now_us
 
-    def _lacking(self, origin: int) -> Iterator[Want]:
-        return (Want(origin, *hole) for hole in self._books[origin].holes(self._due_steps[origin]))
+    def _lacks(self, origin: int) -> bool:
+        book = self._books[origin]
+        return bool(book.holes.parts) or book.latest < self._due_steps[origin]
+
+    def _lacking(self, origin: int) -> list[Stretch]:
+        """Newest first."""
+        book, due_step = self._books[origin], self._due_steps[origin]
+        return [(book.latest + 1, due_step)] * (book.latest < due_step) + book.holes.parts[::-1]
 
     def _packets(self, now_us: int) -> Iterator[tuple[str, bytes]]:
         """(the ledger's kind, packet), most urgent first. Only those that are taken count as sent."""
         own = self._core.seat.agent
-        book = self._books[own]
-        while self._broadcast_due and (run := self._wire.pack_run(own, book.read(self.sent_step + 1, NEVER))):
-            self._queued.append(Want(own, self.sent_step + 1, run[1]))
-            self.sent_step = run[1]
-            self._broadcast_due = self.sent_step < book.latest
-            yield "evidence", run[0]
-        self._broadcast_due = False
+        if self._broadcast_due:
+            self._unsent.add(self.sent_step + 1, self._books[own].latest)
+            self.sent_step, self._broadcast_due = self._books[own].latest, False
+        while self._unsent.parts:
+            yield "evidence", self._take_newest(own, self._unsent)
         yield from self._requests(now_us)
         while self._owed:
             origin = next(iter(self._owed))
-            (first, last), *later = self._owed.pop(origin)
-            if later:
-                self._owed[origin] = later
-            if run := self._wire.pack_run(origin, self._books[origin].read(first, last)):
-                self._queued.append(Want(origin, first, run[1]))
-                self._owe(origin, run[1] + 1, last)
-                yield "repair", run[0]
+            if (owed := self._owed.pop(origin)).parts:
+                self._owed[origin] = owed  # behind the others
+                yield "repair", self._take_newest(origin, owed)
+
+    def _take_newest(self, origin: int, backlog: Stretches) -> bytes:
+        oldest, last = backlog.parts[-1]
+        packet, first = self._wire.pack_run(origin, self._books[origin].read_back(oldest, last))
+        backlog.remove(first, last)
+        self._owed[origin].remove(first, last)
+        self._queued[origin].add(first, last)
+        return packet
 
     def _requests(self, now_us: int) -> Iterator[tuple[str, bytes]]:
         by_helper: dict[int, list[int]] = defaultdict(list)
         for origin in [origin for origin, at_us in self._ask_us.items() if at_us <= now_us]:
-            if self._tries[origin] and any(self._lacking(origin)):
+            if self._tries[origin] and self._lacks(origin):
                 by_helper[self._helper(origin)].append(origin)
             else:
                 del self._ask_us[origin]
@@ -160,14 +168,15 @@ class Exchange:
         wants: list[Want] = []
         capacity, served = self._wire.wants_per_request, 0
         for origin in origins:
-            holes = list(self._lacking(origin))
+            holes = self._lacking(origin)
             if len(holes) > capacity - len(wants):
                 if wants:
                     break
                 # The helper may lack these too, so a request that goes unanswered names others next time.
                 skip = self._unanswered[origin] * capacity % len(holes)
                 holes = (holes[skip:] + holes[:skip])[:capacity]
-            wants, served = wants + holes, served + 1
+            wants += [Want(origin, *hole) for hole in holes]
+            served += 1
         return self._wire.pack_request(helper, wants), served
 
     def _helper(self, origin: int) -> int:

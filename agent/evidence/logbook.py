@@ -9,6 +9,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 
 from agent.core import AWAY, NO_LOOK
+from agent.evidence.stretches import Stretches
 
 Entry = tuple[int, int]
 """(cell, look). An agent that was dead or paused has `ABSENT`."""
@@ -27,8 +28,8 @@ def offset(move: int, cols: int) -> int:
 
 class Logbook:
     """Attributes:
-    complete: every step up to this one is known.
     latest: the last step that is known.
+    holes: the steps before it that are not.
     """
 
     def __init__(self, cols: int) -> None:
@@ -38,7 +39,12 @@ class Logbook:
         self._offsets = [0, *(offset(move, cols) for move in range(9))]
         self._moves = {change: move for move, change in enumerate(self._offsets) if move}
         self._latest_cell = AWAY
-        self.complete = self.latest = 0
+        self.latest, self.holes = 0, Stretches()
+
+    @property
+    def complete(self) -> int:
+        """Every step up to this one is known."""
+        return self.holes.parts[0][0] - 1 if self.holes.parts else self.latest
 
     def cell(self, step: int) -> int:
         """`AWAY` if the agent was, or if the step is unknown."""
@@ -68,10 +74,11 @@ class Logbook:
             if step % _MILESTONE_STEPS == 0:
                 self._milestones[step // _MILESTONE_STEPS] = cell
             news.append((step, cell, look))
+        if first != self.latest + 1:
+            self.holes.remove(first, last)
+            self.holes.add(self.latest + 1, first - 1)
         if last > self.latest:
             self.latest, self._latest_cell = last, before
-        hole = codes.find(_UNKNOWN, self.complete + 1)
-        self.complete = self.latest if hole < 0 else hole - 1
         return news
 
     def read(self, first: int, last: int) -> Iterator[tuple[int, int, int]]:
@@ -83,17 +90,13 @@ class Logbook:
                 cell = self.cell(step) if cell is None or move >= _ANCHORED else cell + self._offsets[move]
                 yield step, cell, code & 3
 
-    def holes(self, until: int) -> Iterator[tuple[int, int]]:
-        """The (first, last) of each stretch that is unknown, up to `until` or `latest` if that is later."""
-        first = self.complete + 1
-        while 0 < first < self.latest:
-            last = first
-            while not self._codes[last + 1]:
-                last += 1
-            yield first, last
-            first = self._codes.find(_UNKNOWN, last + 1)
-        if until > self.latest:
-            yield self.latest + 1, until
+    def read_back(self, first: int, last: int) -> Iterator[tuple[int, int, int]]:
+        """As `read`, from `last` down to `first`. All of those steps must be known."""
+        cell = self.cell(last)
+        for step in range(last, first - 1, -1):
+            move, look = divmod(self._codes[step], 4)
+            yield step, cell, look
+            cell = cell - self._offsets[move] if move < _ANCHORED else self.cell(step - 1)
 
     def size_bytes(self) -> int:
         parts = self._codes, self._milestones, self._anchors, *self._anchors, *self._anchors.values()

@@ -98,21 +98,19 @@ class Tracker(Posterior):
         self._shape = self._model.layers.size, self._model.cells
         fitting = _CHECKPOINT_BYTES // (8 * math.prod(self._shape))
         self._capacity = min(max(fitting, _MIN_CHECKPOINTS), MAX_CHECKPOINTS)
-        self.checkpoints: dict[
-            int, tuple[Floats, Floats]
-        ] = {}  # by step, in order: (weights, totals) after it
+        self.checkpoints: dict[int, tuple[Floats, Floats]] = {}  # by step, in order: (weights, totals)
         self._unused: list[Floats] = []
         self._moved_step = self._looked_step = 0  # the layers hold the moves and the looks up to these steps
-        self._completes = {peer: 0 for peer in range(len(books)) if peer != own}
-        self._fronts = set(self._completes.values())  # the oldest of those steps, and the two newest
+        self._ends = {peer: (0, 0) for peer in range(len(books)) if peer != own}  # (complete, latest)
+        self._fronts = {0} if self._ends else set[int]()  # the oldest of those steps, and the two newest
         self._checkpoint_due_step = 0
         self._stale = True  # they lack a look of a step that they have passed
         self.predictions = 0  # steps of the filter, replays included
 
     def add(self, agent: int, news: list[tuple[int, int, int]]) -> None:
         if agent != self._own:
-            self._completes[agent] = self._books[agent].complete
-            fronts = sorted(set(self._completes.values()))
+            self._ends[agent] = self._books[agent].complete, self._books[agent].latest
+            fronts = sorted({step for ends in self._ends.values() for step in ends})
             self._fronts = {fronts[0], *fronts[-2:]}
         oldest = next((step for step, _, look in news if look != NO_LOOK), None)
         if oldest is not None and oldest <= self._looked_step:

@@ -13,6 +13,7 @@ starts from a hash of them: a packet of another mission or format fails it.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from agent.core import AWAY, HIT, NO_LOOK
@@ -60,13 +61,18 @@ class _Number:
         return digit
 
 
+def _digits_backwards(move: int, look: int) -> tuple[int, ...]:
+    return (2 * move, _FAILED) if look == NO_LOOK else (2 * move + (look == HIT),)
+
+
 class Wire:
     def __init__(self, grid: Grid, team: int, steps: int, mtu: int) -> None:
         self._cols, self._allowed = grid.cols, grid.moves.data
         self._team, self._steps = team, steps + 1
         self._salt = crc32(f"evidence {FORMAT} {team} {steps} {grid.rows} {grid.cols}".encode())
         body_bits = 8 * min(mtu - CRC_BYTES, _MAX_BODY_BYTES)
-        self._greatest_scale = 1 << body_bits - 1
+        room = (1 << body_bits - 1) // (_KINDS * team * self._steps * grid.moves.size)
+        self._digits_per_run = next(digits for digits in count() if _STEP_RADIX ** (digits + 1) > room)
         head_bits, want_bits = (2 * _KINDS * team).bit_length(), (team * self._steps**2).bit_length()
         self.wants_per_request = (body_bits - head_bits) // want_bits
 
@@ -83,34 +89,37 @@ class Wire:
     def seal(self, body: bytes) -> bytes:
         return body + crc32(body, self._salt).to_bytes(CRC_BYTES, "little")
 
-    def pack_run(self, origin: int, known: Iterator[tuple[int, int, int]]) -> tuple[bytes, int] | None:
-        """A packet with as many of these (step, cell, look) as can go together, and the last step in it."""
-        entry = next(known, None)
-        if entry is None:
-            return None
-        last, cell = entry[0] - 1, entry[1]
+    def pack_run(self, origin: int, newest_first: Iterator[tuple[int, int, int]]) -> tuple[bytes, int]:
+        """A packet with as many of these (step, cell, look) as can go together, and the earliest step in it.
+
+        There must be at least one, and no step may be skipped.
+        """
+        last, cell, look = next(newest_first)
+        first = last
         number = self._begin(_AWAY if cell == AWAY else _LOOKS, origin)
-        number.put(last + 1, self._steps)
         if cell == AWAY:
-            while entry == (last + 1, *ABSENT):
-                entry, last = next(known, None), last + 1
+            first -= sum(1 for _ in takewhile(lambda entry: entry[1] == AWAY, newest_first))
+            number.put(first, self._steps)
             number.put(last, self._steps)
-            return self._end(number), last
-        number.put(cell, len(self._allowed))
-        while entry is not None and entry[0] == last + 1 and (move := self._move(cell, entry[1])) is not None:
-            failed = entry[2] == NO_LOOK
-            if number.scale * _STEP_RADIX ** (1 + failed) > self._greatest_scale:
+            return self._end(number), first
+        digits: list[int] = []  # of the steps after `first`, backwards
+        for _, earlier_cell, earlier_look in newest_first:
+            move = self._move(earlier_cell, cell)
+            needed = len(digits) + 2 + (look == NO_LOOK) + (earlier_look == NO_LOOK)
+            if move is None or needed > self._digits_per_run:
                 break
-            if failed:
-                number.put(_FAILED, _STEP_RADIX)
-            number.put(2 * move + (entry[2] == HIT), _STEP_RADIX)
-            last, cell, entry = entry[0], entry[1], next(known, None)
-        return self._end(number), last
+            digits += _digits_backwards(move, look)
+            first, cell, look = first - 1, earlier_cell, earlier_look
+        number.put(first, self._steps)
+        number.put(cell, len(self._allowed))
+        for digit in reversed([*digits, *_digits_backwards(STAY, look)]):
+            number.put(digit, _STEP_RADIX)
+        return self._end(number), first
 
     def _move(self, cell: int, to: int) -> int | None:
         rows, cols = to // self._cols - cell // self._cols, to % self._cols - cell % self._cols
         move = 3 * rows + cols + STAY
-        near = to != AWAY and abs(rows) <= 1 and abs(cols) <= 1
+        near = cell != AWAY and abs(rows) <= 1 and abs(cols) <= 1
         return move if near and self._allowed[cell] >> move & 1 else None
 
     def pack_request(self, helper: int, wants: Iterable[Want]) -> bytes:

@@ -28,7 +28,10 @@ def test_it_holds_what_was_written_in_any_order_and_reports_each_step_once(seed,
         known.update(steps)
 
     missing = [step for step in range(1, STEPS + 1) if step not in known]
-    assert [step for first, last in book.holes(STEPS) for step in range(first, last + 1)] == missing
+    holes = [*book.holes.parts, (book.latest + 1, STEPS)]
+    assert [step for first, last in holes for step in range(first, last + 1)] == missing
+    for stretch in book.holes.outside(1, book.latest):
+        assert list(book.read_back(*stretch)) == list(book.read(*stretch))[::-1]
     assert (book.complete, book.latest) == (min(missing, default=STEPS + 1) - 1, max(known, default=0))
     for step in range(1, STEPS + 1):
         assert book.cell(step) == (truth[step][0] if step in known else AWAY)

@@ -84,3 +84,11 @@ def test_it_holds_a_slow_track_that_the_papers_policy_loses(play, tmp_path):
         for policy in ("evidence", "eg-tdp")
     )
     assert tracked > 0.3 > 2 * lost
+
+
+def test_a_radio_that_cannot_keep_up_brings_fresh_looks(play):
+    link = {"link.radio": "acoustic", "link.window_seconds": 30, "link.mean_gap": 150}
+    result = play(SMALL | link | {"agents": 5, "steps": 6000, "search.motion": "still"})
+    learned = [event for event in result.history.events[0] if event[0] == "learned"]
+    assert sum(event[3] for event in learned) < 0.7 * 4 * 6000
+    assert np.median([step - first for _, step, *_, first, _ in learned if step > 4000]) < 200
