@@ -4,7 +4,8 @@ Weights are unnormalised, with a running total, so a look touches one cell of ea
 array, each in a slot with a margin on both sides, and one slot is spare. A layer that is sure of its move is
 never rewritten: its origin slides the other way. Any other is spread into the spare slot, which it then owns.
 
-Loops index slices from 0, because that is what the compiler turns into vector code.
+Loops index slices from 0, because that is what the compiler turns into vector code. It is not allowed to reorder
+sums, since it may do so one way when it compiles a kernel and another when it loads it, and digests would differ.
 """
 
 from typing import NamedTuple
@@ -14,7 +15,7 @@ import numpy as np
 from agent.arrays import Floats
 from agent.evidence.motion import Integers, Model, RimCells
 from agent.evidence.switching import SWITCH_STEPS
-from agent.jit import inline_kernel, kernel, summing_kernel
+from agent.jit import inline_kernel, kernel, polynomial_kernel
 
 _CHUNK_CELLS = 256  # so much of every layer fits in the processor's nearest caches
 _LINE_CELLS = 8  # slots start on a cache line
@@ -28,7 +29,7 @@ class Layers(NamedTuple):
     origins: Integers  # by layer: where its cell 0 is in `weights`
     homes: Integers  # by layer, and then the spare: the origin of its slot
     totals: Floats  # the sum of the weights, and the greatest that it has been since it was summed
-    pools: Floats  # scratch: a chunk for each hypothesis, and one more
+    pools: Floats  # scratch: a chunk for each hypothesis, and two more
     lifted: Floats  # scratch: the weights taken off the rim
 
 
@@ -37,7 +38,7 @@ def make_layers(model: Model) -> Layers:
     weights = np.zeros((count + 1) * span + _LINE_CELLS)
     homes = np.arange(count + 1) * span + model.margin
     homes += -(weights.ctypes.data // weights.itemsize + model.margin) % _LINE_CELLS
-    scratch = np.zeros((model.leave.size + 1, _CHUNK_CELLS)), np.zeros(model.lifts[:, 1].sum())
+    scratch = np.zeros((model.leave.size + 2, _CHUNK_CELLS)), np.zeros(model.lifts[:, 1].sum())
     return Layers(weights, homes[:-1].copy(), homes, np.ones(2), *scratch)
 
 
@@ -99,13 +100,22 @@ def flatten(weights: Floats, origins: Integers, total: float, belief: Floats) ->
             _add_into(belief[first:], weights[origin + first :], 1 / total, count)
 
 
-@summing_kernel
-def _normalise(model: Model, layers: Layers) -> None:
+@inline_kernel
+def _sum(values: Floats) -> float:
     total = 0.0
+    for value in values:
+        total += value
+    return total
+
+
+@kernel
+def _normalise(model: Model, layers: Layers) -> None:
+    sums = layers.pools[-2]
+    _clear(sums, _CHUNK_CELLS)
     for origin in layers.origins:
-        weights = layers.weights[origin:]
-        for cell in range(model.cells):
-            total += weights[cell]
+        for first in range(0, model.cells, _CHUNK_CELLS):
+            _add_into(sums, layers.weights[origin + first :], 1.0, min(_CHUNK_CELLS, model.cells - first))
+    total = _sum(sums)
     for origin in layers.origins:
         weights = layers.weights[origin:]
         for cell in range(model.cells):
@@ -125,10 +135,11 @@ def weigh(model: Model, layers: Layers, cell: int, ratio: float) -> None:
         _normalise(model, layers)
 
 
-@summing_kernel
+@polynomial_kernel
 def _switch(model: Model, layers: Layers) -> None:
     """Lets the target change its heading or hypothesis, or jump. Brings the total back to 1 on the way."""
-    scale, total, leaving = 1 / layers.totals[0], 0.0, layers.pools[-1]
+    scale, sums, leaving = 1 / layers.totals[0], layers.pools[-2], layers.pools[-1]
+    _clear(sums, _CHUNK_CELLS)
     for first in range(0, model.cells, _CHUNK_CELLS):
         count = min(_CHUNK_CELLS, model.cells - first)
         for hypothesis in range(model.leave.size):
@@ -141,14 +152,14 @@ def _switch(model: Model, layers: Layers) -> None:
             pool, leave = layers.pools[hypothesis], model.leave[hypothesis]
             for index in range(count):
                 leaving[index] += leave * pool[index]
-                total += pool[index]
+                sums[index] += pool[index]
         for layer in range(layers.origins.size):
             rules = model.layers[layer]
             weights, pool = layers.weights[layers.origins[layer] + first :], layers.pools[rules["hypothesis"]]
             keep, turn, entry = rules["keep"] * scale, rules["turn"], rules["entry"]
             for index in range(count):
                 weights[index] = keep * weights[index] + turn * pool[index] + entry * leaving[index]
-    layers.totals[:] = total
+    layers.totals[:] = _sum(sums)
 
 
 @inline_kernel
@@ -157,7 +168,7 @@ def _take_spare(layers: Layers, layer: int) -> None:
     layers.origins[layer] = layers.homes[layer]
 
 
-@summing_kernel
+@polynomial_kernel
 def _spread(model: Model, layers: Layers, layer: int) -> None:
     """Gathers five moves in a pass, which is as many as most layers have."""
     rules, weights, out = model.layers[layer], layers.weights, layers.weights[layers.homes[-1] :]
