@@ -11,6 +11,7 @@ from agent.arrays import Floats
 from beliefgate.maps.files import check_cells, reading
 from beliefgate.maps.tables import (
     MAX_TITLE_LINES,
+    cells_of,
     fields_of,
     is_number,
     parse_numbers,
@@ -29,6 +30,7 @@ _COORDINATES = (
     {"lat", "lng"},
     {"latitude", "longitude"},
 )
+_NOT_NPY = {b"\x80": "a pickle, which is never loaded", b"P": "an archive"}  # by the first byte
 _MAX_LIST_COLUMNS = 8  # a wider grid may have columns lettered up to x and y
 _MAX_CHANCE_COUNT = 3  # a row of whole numbers may well be 0, 1, 2
 
@@ -38,9 +40,7 @@ def _read_npy(path: Path) -> Floats:
     with path.open("rb") as file:
         start = file.read(len(npy.MAGIC_PREFIX))
         if start != npy.MAGIC_PREFIX:
-            found = {b"\x80": "a pickle, which is never loaded", b"P": "an archive"}.get(
-                start[:1], "not an array"
-            )
+            found = _NOT_NPY.get(start[:1], "not an array")
             raise InputError(f"it is {found}; write one array of numbers with numpy.save")
         file.seek(0)
         read_header = (
@@ -108,8 +108,11 @@ def _read_csv(path: Path) -> Floats:
             f"line {lines.numbers[0]} may be column numbers or values; "
             "delete it (in pandas, header=False), or write its values as 0.0, 1.0, …"
         )
-    if titles and len(names := fields_of(titles[-1].lower(), separator)) == values.shape[1]:
+    names, width = fields_of(titles[-1].lower(), separator) if titles else [], values.shape[1]
+    if len(names) == width:
         _check_is_grid(names, values)
+    elif all(names) and width < len(names) <= len(cells_of(lines.texts[0], separator)):
+        raise InputError(f"column {width + 1} has a name, {names[width][:40]!r}, but no values")
     return values
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,11 +15,16 @@ from netem.inputs import InputError
 
 MAX_TITLE_LINES = 100
 
-_PADDING = ' \t,;|"\xa0'
+_EMPTY_CELLS = " \t,;|"  # a spreadsheet pads each row with these, up to its widest
+_PADDING = _EMPTY_CELLS + '"\xa0'
 # A row that starts with a spreadsheet's error, such as #DIV/0!, is not a comment.
 _COMMENT = re.compile(r"#(?![A-Z#][^\s,;]*[,;\t] *\"?[-\d.#])")
-_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2},\d{3}(?![\deE])")
-_DECIMAL_COMMA = re.compile(r"(?<![\d.,])0,\d|,(?:\d{1,2}|\d{4,})(?!\d)|,\d+[eE]")
+# For each mark: a number in which it may set off thousands, and one in which it can only mark decimals.
+_THOUSANDS = {mark: re.compile(rf"(?<![\d.,])[1-9]\d{{0,2}}[{mark}]\d{{3}}(?![\deE])") for mark in ",."}
+_DECIMALS = {
+    mark: re.compile(rf"(?<![\d.,])0[{mark}]\d|[{mark}](?:\d{{1,2}}|\d{{4,}})(?!\d)|[{mark}]\d+[eE]")
+    for mark in ",."
+}
 
 
 class Lines(NamedTuple):
@@ -37,22 +43,29 @@ def read_lines(path: Path) -> Lines:
     for number, text in enumerate(read_text(path).split("\n"), 1):
         content = text.strip(_PADDING)
         if content and not _COMMENT.match(content):
-            lines.texts.append(text.rstrip(" \t,;|"))
+            lines.texts.append(text)
             lines.numbers.append(number)
     return lines
 
 
 def separator_of(text: str) -> str | None:
     """None stands for white space. A comma comes last, because beside another it is the decimal mark."""
-    return next((mark for mark in ";\t|," if mark in text), None)
+    filled = text.rstrip(_EMPTY_CELLS)
+    between = filled if len(re.split(r"[\s,;|]", filled.lstrip(), maxsplit=1)) > 1 else text
+    return next((mark for mark in ";\t|," if mark in between), None)
+
+
+def cells_of(text: str, separator: str | None) -> list[str]:
+    try:
+        cells = next(csv.reader([text], delimiter=separator)) if separator else text.split()
+    except csv.Error as error:
+        raise InputError(f"it is not CSV: {error}") from None
+    return [cell.strip().strip('"') for cell in cells]
 
 
 def fields_of(text: str, separator: str | None) -> list[str]:
-    try:
-        fields = next(csv.reader([text], delimiter=separator)) if separator else text.split()
-    except csv.Error as error:
-        raise InputError(f"it is not CSV: {error}") from None
-    return [field.strip().strip('"') for field in fields]
+    """A line's cells, without the empty ones at its end."""
+    return cells_of(text.rstrip(_EMPTY_CELLS), separator)
 
 
 def is_number(field: str) -> bool:
@@ -63,21 +76,29 @@ def is_number(field: str) -> bool:
     return True
 
 
-def _with_decimal_points(lines: Lines) -> list[str]:
-    if not any(map(_DECIMAL_COMMA.search, lines.texts)):
-        for text, number in zip(*lines, strict=True):
-            if doubtful := _THOUSANDS.search(text):
-                raise InputError(
-                    f"the comma of {doubtful[0]!r} on line {number} may mark decimals or thousands; "
-                    "use a decimal point and no thousands separator"
-                )
-    return [text.replace(",", ".") for text in lines.texts]
+def _check_unambiguous(lines: Lines, mark: str) -> None:
+    if any(map(_DECIMALS[mark].search, lines.texts)):
+        return
+    for text, number in zip(*lines, strict=True):
+        if doubtful := _THOUSANDS[mark].search(text):
+            raise InputError(
+                f"the {mark!r} of {doubtful[0]!r} on line {number} may mark decimals or thousands; "
+                "save it with commas between the values, decimal points and no thousands separator"
+            )
+
+
+def _usual_width(lines: Lines, separator: str | None) -> int:
+    """The cells in most lines, so that the odd line is blamed. A column that is empty throughout is padding."""
+    widths = Counter(len(cells_of(text, separator)) for text in lines.texts)
+    return min(widths.most_common(1)[0][0], max(len(fields_of(text, separator)) for text in lines.texts))
 
 
 def _first_fault(lines: Lines, separator: str | None, columns: Sequence[int] | None) -> str:
-    width = max(columns) + 1 if columns else len(fields_of(lines.texts[0], separator))
+    width = max(columns) + 1 if columns else _usual_width(lines, separator)
     for text, number in zip(*lines, strict=True):
         fields = fields_of(text, separator)
+        if len(fields) < width:
+            fields = cells_of(text, separator)[:width]
         if len(fields) < width or (len(fields) > width and not columns):
             return f"line {number} should have {width} values, but has {len(fields)}: {text[:40]!r}"
         for column in columns or range(width):
@@ -92,7 +113,12 @@ def parse_numbers(lines: Lines, separator: str | None, columns: Sequence[int] | 
     """One row for each line: the given columns, or all of them."""
     if not lines.texts:
         raise InputError("it has no line of numbers")
-    texts = lines.texts if separator == "," else _with_decimal_points(lines)
+    texts = [text.rstrip(_EMPTY_CELLS) for text in lines.texts]
+    if separator != ",":
+        # Where spreadsheets separate with semicolons, they also write a thousand as 1.000.
+        for mark in ",." if separator == ";" else ",":
+            _check_unambiguous(lines, mark)
+        texts = [text.replace(",", ".") for text in texts]
     try:
         return np.loadtxt(texts, delimiter=separator, quotechar='"', comments=None, usecols=columns, ndmin=2)
     except ValueError:
