@@ -42,7 +42,7 @@ class Film:
         self._blank = np.zeros([-(-side // self.block) for side in brief.shape], np.uint8)
         self._open_cells = int(brief.files["free"].sum()) if "free" in brief.files else cells
         self._slowing = min(max(brief.agents * cells / _CHEAP_CELLS, 1), _MAX_SLOWING)
-        self._kept = 0
+        self._kept = 0  # frames that were due
         self._sketches: list[Sketch | None] = [None] * brief.agents
         self._due_step = session.extra_watch_step = 1
         session.watchers.append(self._watch)
@@ -75,7 +75,10 @@ class Film:
         levels = np.array([drawn[0] if drawn else self._blank for drawn in sketches])
         doubt = np.array([self._doubt(drawn[1]) if drawn else np.nan for drawn in sketches], np.float32)
         again = bool(self.frames) and self.frames[-1].step == step
-        self.frames[len(self.frames) - 1 if again else self._kept :] = [Frame(step, levels, doubt)]
+        staying = len(self.frames) - 1 if again else self._kept
+        self.frames[staying:] = [
+            Frame(step, levels, doubt)
+        ]  # at once, since the live view's thread reads them
         if step >= self._due_step:
             gap = min(step * _GAP_SHARE_OF_STEP[brief.mission], brief.steps * _GAP_SHARE_OF_RUN)
             self._due_step, self._kept = step + round(max(gap, 1) * self._slowing), len(self.frames)

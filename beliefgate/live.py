@@ -9,6 +9,7 @@ import stat
 import tempfile
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from netem.inputs import InputError
 if TYPE_CHECKING:
     from beliefgate.session import Session
 
-_MAX_REQUEST_BYTES = 1 << 16
+MAX_REQUEST_BYTES = 1 << 16
 _TIMEOUT_SECONDS = 60
 
 
@@ -36,16 +37,25 @@ def _folder() -> Path:
     return folder
 
 
+def submit_json(session: "Session", request: str | bytes) -> Future[None]:
+    """Hands the session a fault's keys. Raises `InputError` if they are no JSON object."""
+    try:
+        keys = json.loads(request)
+    except (ValueError, RecursionError):
+        keys = None
+    if not isinstance(keys, dict):
+        raise InputError("a fault is a JSON object with the keys of [[faults]]")
+    return session.submit(keys)
+
+
 def _serve(session: "Session", request: bytes) -> dict[str, Any]:
     try:
-        if not isinstance(keys := json.loads(request), dict):
-            raise InputError("a fault is a table of keys")
-        landing = session.submit(keys)
+        landing = submit_json(session, request)
         try:
             landing.result(_TIMEOUT_SECONDS)
         finally:
             landing.cancel()  # a fault that was reported as failed must not land later
-    except (ValueError, RecursionError) as error:
+    except InputError as error:
         return {"refused": str(error)}
     except (RunError, TimeoutError) as error:
         return {"failed": str(error) or "the run did not answer"}
@@ -60,7 +70,7 @@ def accept_faults(session: "Session") -> Iterator[str]:
         timeout = _TIMEOUT_SECONDS
 
         def handle(self) -> None:
-            if request := self.rfile.readline(_MAX_REQUEST_BYTES):
+            if request := self.rfile.readline(MAX_REQUEST_BYTES):
                 self.wfile.write(json.dumps(_serve(session, request)).encode())
 
     main = threading.current_thread() is threading.main_thread()

@@ -73,6 +73,10 @@ class Record:
         last: int = self.summary.get("steps", self.scenario["steps"])
         return min(max(time_us, 0) // step_us + 1, last)
 
+    def true_path(self, steps: Array | slice) -> Array:
+        """The target's cell at those steps, from whichever agents were there to report it."""
+        return np.asarray(self.trail["target"][:, steps].max(axis=0))
+
     def write(self, folder: Path) -> None:
         """`run.json` comes last, so a record that has it is whole."""
         arrays = {

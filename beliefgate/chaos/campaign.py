@@ -26,7 +26,7 @@ def run_campaign(
     *,
     timeout_seconds: float,
     processes: bool = False,
-    on_progress: Callable[[int], object] = int,
+    on_progress: Callable[[int], object] = lambda runs: None,
 ) -> Outcome:
     """It must run in the main thread, where an alarm can end a run that hangs."""
     totals = Counter(runs=0)

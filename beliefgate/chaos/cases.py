@@ -1,6 +1,5 @@
 """Draws small scenarios. A case is a dict of dotted keys, and its seed and number alone decide it."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from random import Random
@@ -65,6 +64,7 @@ def draw_case(seed: int, number: int, pinned: Mapping[str, Any]) -> Case:
 
 
 def _draw(draws: Random, pinned: Mapping[str, Any]) -> Case:
+    # A pinned key of one mission's table chooses that mission.
     named = {key.partition(".")[0] for key in pinned} & {"search", "survey"}
     mission = pinned.get("mission") or min(named, default=draws.choice(("survey", *["search"] * 7)))
     case: Case = {
@@ -76,9 +76,10 @@ def _draw(draws: Random, pinned: Mapping[str, Any]) -> Case:
     case |= {key: value for key, value in pinned.items() if key in case or key == "search.policy"}
     load_scenario(None, case)  # all else is drawn to fit these
     case |= _maybe(draws, 0.2, "step_seconds", 0.25, 10.0)
-    case |= (
-        _search(draws, case["agents"], case.get("search.policy")) if mission == "search" else _survey(draws)
-    )
+    if mission == "search":
+        case |= _search(draws, case["agents"], case.get("search.policy"))
+    else:
+        case |= _survey(draws)
     case |= _link(draws, case["agents"])
     return case | {"faults": _faults(draws, case["agents"], case["steps"])} | dict(pinned)
 
@@ -177,20 +178,3 @@ def _fault(draws: Random, agents: int) -> dict[str, Any]:
     elif verb != "heal" and not verb.endswith("broker"):
         fault["agents"] = sorted(draws.sample(range(agents), draws.choice((1, 1, draws.randint(1, agents)))))
     return fault | (_maybe(draws, 0.4, "one_way", True) if verb == "partition" else {})
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_toml(part)}" for key, part in value.items()) + " }"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)
-
-
-def scenario_text(case: Case) -> str:
-    """The case as a scenario file."""
-    keys = sorted(case.keys() - {"faults"}, key=lambda key: ("." in key, key))
-    lines = [f"{key} = {_toml(case[key])}" for key in keys]
-    for fault in case.get("faults", ()):
-        lines += ["", "[[faults]]", *(f"{key} = {_toml(value)}" for key, value in fault.items())]
-    return "\n".join(lines) + "\n"

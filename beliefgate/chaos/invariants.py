@@ -11,6 +11,8 @@ from beliefgate.session import Session
 from netem.impairment import DEFAULT_LIMIT_PACKETS, parse_netem
 
 TOLERANCE = 1e-9
+_SENDERS_TERMS = ("handed_packets", "radio_packets", "unsent", "queued")
+_RECEIVERS_TERMS = ("offered", "delivered", "dropped", "in_flight")
 
 
 class Violation(Exception):
@@ -58,11 +60,7 @@ def check_ledger(session: Session, ended: bool) -> None:
     """The ledger balances, and agrees with what the agents counted for themselves."""
     ledger, counts = session.history.ledger, session.history.counts()
     if not ledger.balanced():
-        names = (
-            *("handed_packets", "radio_packets", "unsent", "queued"),
-            *("offered", "delivered", "dropped", "in_flight"),
-        )
-        terms = ", ".join(f"{name} {getattr(ledger, name)}" for name in names)
+        terms = ", ".join(f"{name} {getattr(ledger, name)}" for name in (*_SENDERS_TERMS, *_RECEIVERS_TERMS))
         raise Violation("ledger", f"it does not balance: {terms}")
     parts = sum(ledger.radio_bytes_by_kind.values()), sum(ledger.radio_bytes_by_agent)
     require(
@@ -131,10 +129,12 @@ def check_paths(session: Session) -> None:
     for incident in session.history.incidents:
         health.apply(Fault.model_validate(incident))
         alive[:, incident["at"] :] = np.equal(health.agents, ALIVE)[:, None]
-    for agent, step in np.argwhere(alive != (cells != AWAY))[:1]:
+    if (wrong := np.argwhere(alive != (cells != AWAY))).size:
+        agent, step = wrong[0]
         what = "missed" if alive[agent, step] else "was away, yet took"
         raise Violation("path", f"agent {agent} {what} step {step}")
-    may_jump = session.scenario.mission == "survey" and not session.scenario.survey.one_cell_a_step
-    for agent, path in enumerate(() if may_jump else cells):
+    if session.scenario.mission == "survey" and not session.scenario.survey.one_cell_a_step:
+        return
+    for agent, path in enumerate(cells):
         moves = np.diff(np.divmod(path[path != AWAY], session.brief.shape[1]))
         require(np.abs(moves).max(initial=0) <= 1, "path", f"agent {agent} jumped over a cell")

@@ -124,7 +124,9 @@ def _check_moment(session: Session, ended: bool = False) -> None:
 def _inject(session: Session, fault: dict[str, Any]) -> None:
     before = list(session.history.views)
     session.inject(**fault)
-    for agent in fault["agents"] if fault["do"] == "restart" else ():
+    if fault["do"] != "restart":
+        return
+    for agent in fault["agents"]:
         old, new = before[agent], session.collect(view=True).views[agent]
         same = old is None or (new is not None and np.allclose(new, old, rtol=TOLERANCE, atol=1e-100))
         require(same, "journal", f"agent {agent} came back at step {session.step + 1} with another belief")
@@ -132,12 +134,10 @@ def _inject(session: Session, fault: dict[str, Any]) -> None:
 
 def _check_repeat(result: Result) -> None:
     """In-process, with the faults on a schedule and nobody looking, the run must come out the same."""
-    faults = result.history.incidents
-    with Session(
-        result.scenario.with_values({"steps": result.scenario.steps, "faults": faults}),
-        in_process=True,
-        journal=False,
-    ) as session:
+    scenario = result.scenario.with_values(
+        {"steps": result.scenario.steps, "faults": result.history.incidents}
+    )
+    with Session(scenario, in_process=True, journal=False) as session:
         session.advance_to(result.steps - 1)
         again = session.stop()
     for key, value in again.items():

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
 
@@ -28,18 +29,17 @@ def chaos(
 ) -> None:
     """Check random scenarios and faults against the invariants. A failure prints a scenario that replays it."""
     from beliefgate.chaos.campaign import run_campaign
-    from beliefgate.chaos.cases import draw_case, scenario_text
+    from beliefgate.chaos.cases import draw_case
+    from beliefgate.chaos.replay import case_of, scenario_text
     from beliefgate.scenario import flatten
     from beliefgate.scenario_file import parse_settings
 
+    cases: Iterable[dict[str, Any]]
     if scenario is None:
         pinned = flatten(parse_settings(settings or []))
         cases = (draw_case(seed, number, pinned) for number in range(runs))
     else:
-        loaded = commands.scenario_from(scenario, settings)
-        loaded.brief()  # a file that cannot be read is bad input, and no violation
-        keys = {key: value for key, value in flatten(loaded.given()).items() if not key.startswith("sweep.")}
-        cases, runs = (case for case in [keys | {"steps": loaded.steps}]), 1
+        cases, runs = [case_of(commands.scenario_from(scenario, settings))], 1
     with progress_bar("runs") as show:
         totals, violation, case = run_campaign(
             cases, processes=processes, timeout_seconds=timeout, on_progress=lambda done: show(done, runs)

@@ -85,9 +85,10 @@ def sweep(
     if as_json:
         print(json.dumps({"trials": total, "resumed": kept, "failed": failures, "table": str(table)}))
     elif failures < total:
-        from beliefgate.reports.study import Study, study_text
+        from beliefgate.reports.means import means_text
+        from beliefgate.reports.study import Study
 
-        print(study_text(Study(result)))
+        print(means_text(Study(result)))
         print(f"{total:,} trials are in {table}. For plots and tests: beliefgate report {shlex.quote(out)}")
     if failures:
         raise RunError(

@@ -48,20 +48,9 @@ def view(
     """Turn a run's record into a replay: one HTML file that needs nothing else."""
     import webbrowser
 
-    from beliefgate.record import open_record
-    from beliefgate.viewer.page import replay
-    from netem.inputs import InputError
+    from beliefgate.viewer.page import write_replay
 
-    out = out or folder / "replay.html"
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--out must name an .html file, not {out}")
-    with open_record(folder) as record:
-        text = replay(record, folder.resolve().name)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text(text, "utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}; choose another place with --out") from None
+    out = write_replay(folder, out)
     print(out)
     has_desktop = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     if browse and has_desktop and sys.stdout.isatty():

@@ -9,36 +9,13 @@ from agent.arrays import Array, Floats
 from agent.settings import MAX_CELLS, WorldSettings
 from agent.sketch import coarsen
 from beliefgate.maps.files import Revision, reading, revision
-from beliefgate.maps.images import IMAGE_SUFFIXES, read_picture
-from beliefgate.maps.matrix import TEXT_SUFFIXES, check_finite, load_matrix
 from beliefgate.maps.obstacles import ROS_SUFFIXES, Open, load_obstacles, ros_image
+from beliefgate.maps.prior import load_prior
 from beliefgate.maps.track import check_clear, load_track
 from netem.inputs import InputError
 
 Shape = tuple[int, int]
 Places = dict[str, tuple[int, int]]  # cells that the scenario gives, by their key
-
-
-def _load_prior(path: Path) -> Floats:
-    """Scaled to a greatest value of 1, so that no sum overflows."""
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        picture = read_picture(path)
-        if not picture.is_grey:
-            raise InputError(
-                "it is in colour, and colours have no order; save it as grey, brighter for likelier"
-            )
-        prior = np.where(picture.opaque, picture.level, 0).astype(np.float64)
-        check_finite(prior)
-    elif path.suffix.lower() in (".npy", *TEXT_SUFFIXES):
-        prior = load_matrix(path)
-    else:
-        raise InputError("it must be a .npy file, a .csv file or a grey image such as a .png")
-    if prior.min() < 0:
-        row, col = np.argwhere(prior < 0)[0]
-        raise InputError(f"cell [{row}, {col}] is negative ({prior[row, col]:g})")
-    if not prior.any():
-        raise InputError("it is all zero, so the target can be nowhere")
-    return np.asarray(prior / prior.max())
 
 
 def _downsample(cells: Array, factor: int, combine: np.ufunc) -> Array:
@@ -58,7 +35,7 @@ def _read_layers(world: WorldSettings) -> tuple[Floats | None, Open | None]:
     prior = free = None
     if world.prior:
         with reading(world.prior, "world.prior"):
-            prior = _load_prior(world.prior)
+            prior = load_prior(world.prior)
             file_shape = prior.shape
             prior = _downsample(prior, world.downsample, np.add)
     if world.obstacles:
@@ -70,7 +47,8 @@ def _read_layers(world: WorldSettings) -> tuple[Floats | None, Open | None]:
                 )
             free = _downsample(free, world.downsample, np.logical_and)
             if not free.any():
-                raise InputError("it has no open cell" + " after world.downsample" * (world.downsample > 1))
+                when = " after world.downsample" if world.downsample > 1 else ""
+                raise InputError(f"it has no open cell{when}")
     return prior, free
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from beliefgate.extras import require
 from beliefgate.reports import chapters
 from beliefgate.reports.page import Section, render
-from beliefgate.sweeps.folder import JOURNAL, MANIFEST, TABLE, Sweep, load_sweep, write_whole
-from netem.inputs import InputError
+from beliefgate.sweeps.folder import Sweep, load_sweep
+from beliefgate.writing import write_page
 
 if TYPE_CHECKING:
     from beliefgate.reports.study import Study
@@ -23,9 +23,22 @@ def _sections(study: "Study") -> Iterator[Section]:
     yield standard.means(study)
     yield from standard.tests(study)
     for name in dict.fromkeys(filter(None, (study.scenario.sweep.report, study.scenario.mission))):
-        yield from getattr(chapters.find(name), "sections", lambda study: ())(study)
+        yield from chapters.find(name).sections(study)
     yield from (standard.by_axis(study, key) for key in study.axes)
     yield from standard.setup(study)
+
+
+def _page(sweep: Sweep, baseline: str | None) -> str:
+    matplotlib = require("matplotlib", "sweep")
+    from beliefgate.reports import plots, standard
+    from beliefgate.reports.study import Study
+
+    chapters.check(sweep.scenario)
+    study, title = Study(sweep, baseline), f"Sweep: {sweep.folder.resolve().name}"
+    with matplotlib.rc_context(plots.STYLE), warnings.catch_warnings():
+        # The browser draws the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        return render(title, list(standard.opening(study)), list(_sections(study)))
 
 
 def report(
@@ -39,26 +52,7 @@ def report(
     `baseline` is a value on an axis, such as "silent" or "link.mean_gap=25". That axis's other values are tested
     against it. By default it is the first policy, or else the first value of the first axis.
     """
-    sweep = sweep if isinstance(sweep, Sweep) else load_sweep(sweep)
-    matplotlib = require("matplotlib", "sweep")
-    from beliefgate.reports import plots, standard
-    from beliefgate.reports.study import Study
-
-    path = sweep.folder if out is None else Path(out)
-    path = path / "report.html" if path.is_dir() else path
-    if path.name in (JOURNAL, MANIFEST, TABLE):
-        raise InputError(f"a report may not take the place of a sweep's {path.name}")
-    if sweep.scenario.sweep.report is not None:
-        chapters.check(sweep.scenario.sweep.report, sweep.scenario.mission)
-    study = Study(sweep, baseline)
-    with matplotlib.rc_context(plots.STYLE), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing"
-        )  # the browser draws the text, with its own fonts
-        title = f"Sweep: {sweep.folder.resolve().name}"
-        page = render(title, list(standard.opening(study)), list(_sections(study)))
-    try:
-        write_whole(path, lambda file: file.write(page.encode(errors="replace")))
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    return path
+    loaded = sweep if isinstance(sweep, Sweep) else load_sweep(sweep)
+    return write_page(
+        loaded.folder if out is None else Path(out), "report.html", lambda: _page(loaded, baseline)
+    )

@@ -43,4 +43,15 @@ def byte_metric(title: str, column: str, meaning: str) -> Metric:
     return Metric(title, pl.col(column), byte_size, "bytes", meaning)
 
 
+def share_metric(title: str, happened: pl.Expr, meaning: str) -> Metric:
+    return Metric(title, happened, "{:.1%}".format, "share", meaning)
+
+
+def step_metric(title: str, column: str, meaning: str) -> Metric:
+    """The step at which something happened. A trial in which it never did counts with its last."""
+    return Metric(
+        title, pl.col(column).fill_null(pl.col("steps")), meaning=f"{meaning} If never, the last step."
+    )
+
+
 RADIO_BYTES = byte_metric("Radio bytes", "radio_bytes", "All that the agents put on the air in a trial.")

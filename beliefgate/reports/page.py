@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
+from beliefgate.writing import PAGE_MARK
+
 Cell = str | tuple[str, str]
 """Text, or text with a smaller line under it."""
 
@@ -76,7 +78,7 @@ def _part(part: Part) -> str:
     rows = "\n".join(
         f"<tr>{_cell('th', row[0])}{''.join(_cell('td', cell) for cell in row[1:])}</tr>" for row in part.rows
     )
-    kind = ' class="prose"' * part.prose
+    kind = ' class="prose"' if part.prose else ""
     table = f"<table{kind}><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
     table = f"<figure>{_caption(part.caption)}{table}</figure>"
     return f"<details><summary>{escape(part.folded)}</summary>{table}</details>" if part.folded else table
@@ -90,6 +92,7 @@ def render(title: str, opening: Sequence[Part], sections: Sequence[Section]) -> 
     return "\n".join(
         [
             '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+            PAGE_MARK,
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
             '<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; img-src data:; '
             "style-src 'unsafe-inline'\">",

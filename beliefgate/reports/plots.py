@@ -65,7 +65,8 @@ def short(level: Level) -> str:
     """A label that fits in a plot, and that Matplotlib does not take for a hidden one."""
     text = f"{level:.4g}" if isinstance(level, float) else shown(level) or '""'
     text = "".join(letter if letter.isprintable() else " " for letter in text)
-    return " " * text.startswith("_") + (text if len(text) <= 36 else f"{text[:14]}…{text[-21:]}")
+    text = text if len(text) <= 36 else f"{text[:14]}…{text[-21:]}"
+    return f" {text}" if text.startswith("_") else text
 
 
 def look(series: int) -> dict[str, Any]:
@@ -120,7 +121,8 @@ def lay_along(plot: Axes, key: str, levels: Sequence[Level]) -> dict[Level, floa
     last = -math.inf
     for where, level in sorted(zip(scaled, places, strict=True)):
         if where - last >= np.ptp(scaled) / (1.5 * _MAX_TICKS):  # or the labels would overlap
-            ticks, last = [*ticks, level], where
+            ticks.append(level)
+            last = where
     plot.set_xticks(
         [places[level] for level in ticks], ["\n".join(textwrap.wrap(short(t), 18)) for t in ticks]
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from beliefgate.intervals import holm
 from beliefgate.reports import plots
+from beliefgate.reports.means import main_axes, means_table
 from beliefgate.reports.metrics import Metric
 from beliefgate.reports.page import Caution, Cell, Part, Section, Table
 from beliefgate.reports.study import Study, shown
@@ -11,7 +12,7 @@ from beliefgate.scenario import flatten
 from beliefgate.sweeps.plan import label
 
 _MAX_ROWS = 200
-_MAX_TABLE_CELLS = 2000
+_MAX_FOLDED_ROWS = 300
 _GAP = "link.mean_gap"
 
 
@@ -46,25 +47,19 @@ def against_bytes(study: Study) -> Section:
             spent += list(x)
         plots.scale_for(plot, cost, spent, "x")
         plot.set(xlabel=cost.title, ylabel=merit.title)
-    caption = f"Each line has a point for each value of {_GAP}. " * bool(along) + "Other axes are pooled."
+    caption = "Other axes are pooled."
+    if along:
+        caption = f"Each line has a point for each value of {along}. {caption}"
     return Section(f"{merit.title} against bytes", [plots.finish(drawn, caption, study.compared)])
 
 
-def _figures(part: Study) -> list[Cell]:
-    return [f"{part.trials.height:,}", *(metric.cell(part.mean(metric)) for metric in part.metrics)]
-
-
 def means(study: Study) -> Section:
-    key, titles = study.compared, [metric.title for metric in study.metrics]
-    rows: list[list[Cell]] = [["all", *_figures(study)]]
-    if key:
-        rows = [
-            [shown(level), *_figures(study.where({key: level}))] for level in study.levels[key][:_MAX_ROWS]
-        ]
-    meanings = Table(
-        ["Figure", "Meaning"], [[metric.title, metric.meaning] for metric in study.metrics], prose=True
-    )
-    return Section("Means", [Table([key or "", "Trials", *titles], rows), meanings])
+    keys = main_axes(study)
+    tables = [means_table(study, keys[:1], _MAX_ROWS)]
+    if len(keys) > 1:
+        tables.append(means_table(study, keys, _MAX_ROWS))
+    meanings = [[metric.title, metric.meaning] for metric in study.metrics]
+    return Section("Means", [*tables, Table(["Figure", "Meaning"], meanings, prose=True)])
 
 
 def _tested(study: Study, key: str, metric: Metric, levels: list[object]) -> list[Cell]:
@@ -75,8 +70,8 @@ def _tested(study: Study, key: str, metric: Metric, levels: list[object]) -> lis
         text, interval = metric.cell(each and each.estimate, signed=True)
         if each and each.p is not None:
             p = next(corrected)
-            text += " *" * (p < 0.05)
-            interval += "\n" * bool(interval) + ("p < 0.001" if p < 0.001 else f"p = {p:.3f}")
+            verdict = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+            text, interval = f"{text} *" if p < 0.05 else text, f"{interval}\n{verdict}".lstrip()
         cells.append((text, interval))
     return cells
 
@@ -102,14 +97,8 @@ def by_axis(study: Study, key: str) -> Section:
     for plot, metric in zip(drawn, study.metrics, strict=True):
         plots.curves(plot, study, metric, key, series)
     parts: list[Part] = [plots.finish(drawn, f"Means by {key}. Other axes are pooled.", other)]
-    if other and len(series) * len(study.levels[key]) * len(study.metrics) <= _MAX_TABLE_CELLS:
-        rows = [
-            [shown(level), name, *_figures(part.where({key: level}))]
-            for level in study.levels[key]
-            for name, part in series.items()
-        ]
-        head = [key, other, "Trials", *(metric.title for metric in study.metrics)]
-        parts.append(Table(head, rows, folded="The same as a table"))
+    if other and (rows := len(study.levels[other]) * len(study.levels[key])) <= _MAX_FOLDED_ROWS:
+        parts.append(means_table(study, [key, other], rows, folded="The same as a table"))
     return Section(f"By {key}", parts)
 
 
@@ -119,13 +108,15 @@ def setup(study: Study) -> Iterator[Section]:
         rows = [[str(trial), plan.describe(trial), str(plan.seed(trial)), why] for trial, why in failures]
         yield Section("Failed trials", [Table(["Trial", "Setting", "Seed", "Cause"], rows, prose=True)])
     axes = [[key, ", ".join(map(label, values))] for key, values in plan.axes.items()]
-    given, whole = flatten(study.scenario.given()), flatten(study.scenario.model_dump(mode="json"))
-    fixed = [key for key in whole if key not in plan.axes and not key.startswith("sweep.axes.")]
-    chosen, others = (
-        [[k, label(whole[k])] for k in fixed if (k in given) == wanted] for wanted in (True, False)
+    given = flatten(study.scenario.given())
+    chosen: list[list[str]] = []
+    defaults: list[list[str]] = []
+    for key, value in flatten(study.tables).items():
+        if key not in plan.axes and not key.startswith("sweep.axes."):
+            (chosen if key in given else defaults).append([key, label(value)])
+    tables = (
+        Table(["Axis", "Values"], axes, prose=True),
+        Table(["Key", "Value"], chosen, prose=True),
+        Table(["Key", "Value"], defaults, prose=True, folded="Keys at their defaults"),
     )
-    parts: list[Part] = [Table(["Axis", "Values"], axes, prose=True)] * bool(axes)
-    parts += [Table(["Key", "Value"], chosen, prose=True)] * bool(chosen)
-    yield Section(
-        "Scenario", [*parts, Table(["Key", "Value"], others, prose=True, folded="Keys at their defaults")]
-    )
+    yield Section("Scenario", [table for table in tables if table.rows])

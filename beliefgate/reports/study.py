@@ -7,7 +7,10 @@ therefore adds up each repeat's trials first, and applies Student's t to those s
 import contextlib
 import copy
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from itertools import product
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +18,7 @@ import polars as pl
 
 from beliefgate.intervals import Estimate, linearised, mean_interval, p_value, saving_interval, share_interval
 from beliefgate.reports import chapters
-from beliefgate.reports.metrics import RADIO_BYTES, Metric
+from beliefgate.reports.metrics import Metric
 from beliefgate.scenario import flatten
 from beliefgate.scenario_file import parse_settings
 from beliefgate.sweeps.folder import Sweep
@@ -25,8 +28,6 @@ from netem.inputs import InputError
 
 Level = Any
 """A value on an axis: a number, or else its label."""
-
-_MAX_TEXT_ROWS = 30
 
 
 class Difference(NamedTuple):
@@ -55,6 +56,7 @@ class Study:
     """Attributes:
     levels: each axis's values, in the scenario's order. `seed` is never among the axes here.
     axes: the axes that have more than one.
+    tables: the scenario as plain data, with every default.
     compared: the axis whose values are set side by side, if there is any axis; `baseline` is one of them.
     trials: the rows that did not fail, with a `Level` in each axis's column, and the number of their `repeat`.
     """
@@ -62,21 +64,20 @@ class Study:
     def __init__(self, sweep: Sweep, baseline: str | None = None) -> None:
         self.sweep, self.scenario, plan = sweep, sweep.scenario, sweep.plan
         self.levels = {key: _levels(values) for key, values in plan.axes.items() if key != "seed"}
+        self.tables: Any = self.scenario.model_dump(mode="json")
         self.axes = [key for key, levels in self.levels.items() if len(levels) > 1]
         trials = sweep.trials.filter(pl.col("error").is_null())
         if trials.is_empty():
             raise InputError(f"no trial in {sweep.folder} has finished")
         repeat = trials["trial"] // plan.settings
         if "seed" in plan.axes:
-            seeds = len(plan.axes["seed"])
-            repeat = repeat * seeds + trials["trial"] // plan.strides["seed"] % seeds
+            repeat = repeat * len(plan.axes["seed"]) + plan.place(trials["trial"], "seed")
         self.trials = trials.with_columns(
             *(axis_column(plan, key, levels, trials["trial"]) for key, levels in self.levels.items()),
             repeat=repeat,
         )
         self.compared, self.baseline = self._choose_baseline(baseline)
         self.metrics: list[Metric] = list(filter(self.has, chapters.find(self.scenario.mission).METRICS))
-        self.metrics += [RADIO_BYTES] * (RADIO_BYTES not in self.metrics)
 
     def _choose_baseline(self, text: str | None) -> tuple[str | None, Level]:
         axes = sorted(self.axes, key=lambda key: not key.endswith(".policy"))
@@ -99,25 +100,23 @@ class Study:
         """An axis's levels; or the scenario's one value, for a key that is not an axis."""
         if key in self.levels:
             return self.levels[key]
-        value: Any = self.scenario.model_dump(mode="json")
-        for part in key.split("."):
-            value = value[part]
-        return _levels([value])
+        return _levels([reduce(getitem, key.split("."), self.tables)])
 
     def where(self, wanted: Mapping[str, Level]) -> "Study":
-        """The trials with these levels, or with any in a list of them. There may be none."""
+        """The trials with these levels. There may be none."""
         part = copy.copy(self)
         for key, level in wanted.items():
-            chosen = [
-                known
-                for known in part.values(key)
-                if known in (level if isinstance(level, list) else [level])
-            ]
+            chosen = [known for known in part.values(key) if known == level]
             if not chosen or key in self.levels:
                 part.trials = part.trials.filter(pl.col(key).is_in(chosen) if chosen else pl.lit(False))
                 part.levels = part.levels | {key: chosen}
         part.axes = [key for key in self.axes if len(part.levels[key]) > 1]
         return part
+
+    def split(self, keys: Sequence[str]) -> Iterator[tuple[tuple[Level, ...], "Study"]]:
+        """Each combination of the levels of those axes, and its trials."""
+        for levels in product(*map(self.values, keys)):
+            yield levels, self.where(dict(zip(keys, levels, strict=True)))
 
     def mean(self, metric: Metric) -> Estimate | None:
         """None if no trial has that figure."""
@@ -128,9 +127,8 @@ class Study:
 
     def _pairs(self, metric: Metric, key: str, level: Level, base: Level) -> pl.DataFrame:
         """By repeat: the sums and the count of the pairs of trials that differ on this axis alone."""
-        plan = self.sweep.plan
-        stride, count = plan.strides[key], len(plan.axes[key])
-        twin = (pl.col("trial") - pl.col("trial") // stride % count * stride).alias("twin")
+        plan, trial = self.sweep.plan, pl.col("trial")
+        twin = (trial - plan.place(trial, key) * plan.strides[key]).alias("twin")  # as if on the first level
         ours, theirs = (
             self.where({key: side}).trials.select(twin, "repeat", metric.value.cast(pl.Float64).alias(name))
             for name, side in (("ours", level), ("theirs", base))
@@ -170,20 +168,3 @@ def _pooled(trials: pl.DataFrame, metric: Metric) -> Estimate | None:
         return Estimate(mean, mean, mean)
     low = max(low, 0.0) if figures.min() >= 0 else low
     return Estimate(mean, low, min(high, 1.0 if metric.kind == "share" else metric.at_most))
-
-
-def study_text(study: Study) -> str:
-    """The means, for a terminal."""
-    key = study.compared
-    parts = (
-        {shown(level): study.where({key: level}) for level in study.levels[key][:_MAX_TEXT_ROWS]}
-        if key
-        else {}
-    )
-    rows = [[key or "", *(metric.title for metric in study.metrics)]]
-    for name, part in (parts or {"all": study}).items():
-        rows.append([name[:40], *(metric.text(part.mean(metric)) for metric in study.metrics)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    )

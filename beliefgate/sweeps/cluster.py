@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import structlog
 
 from beliefgate.extras import require
-from beliefgate.sweeps.plan import fingerprints
+from beliefgate.sweeps.fingerprints import changed_files
 from beliefgate.sweeps.workers import Rows, Worker, failure_row
 from broker.hub import RunError
 from broker.version import VERSION
@@ -51,8 +51,8 @@ def _worker_for(job: Job) -> Worker:
         worker.close()
     if job.version != VERSION:
         raise InputError(f"it has beliefgate {VERSION}, not {job.version}")
-    for path, _ in sorted(job.files.items() - fingerprints(list(job.files)).items()):
-        raise InputError(f"it needs the same {path} as this machine")
+    if changed := changed_files(job.files):
+        raise InputError(f"it needs the same {changed[0]} as this machine")
     return Worker(job.scenario, job.folder if Path(job.folder).is_dir() else None, _IDLE_SECONDS)
 
 
@@ -113,9 +113,8 @@ def _gather(client: Any, job: Job, trials: Iterator[int], count: int) -> Rows:
             size = min(int(_BATCH_SECONDS / trial_seconds), _MAX_BATCH, count // room)
             batch = tuple(islice(trials, max(size, 1)))
             count -= len(batch)
-            batches[future := client.submit(run_batch, job, batch, key=f"trials-{job.name}-{batch[0]}")] = (
-                batch
-            )
+            future = client.submit(run_batch, job, batch, key=f"trials-{job.name}-{batch[0]}")
+            batches[future] = batch
             done.add(future)
         if not done.has_ready():  # to block on it would be for good if the last worker has died
             time.sleep(_POLL_SECONDS)
@@ -124,12 +123,15 @@ def _gather(client: Any, job: Job, trials: Iterator[int], count: int) -> Rows:
             if future.status == "cancelled":
                 raise ConnectionError("a task was cancelled")
             if future.status != "error":
-                trial_seconds += (result[1] / len(batch) - trial_seconds) / 4
-                yield from result[0]
-            elif isinstance(result[1], distributed.KilledWorker):
+                rows, seconds = result
+                trial_seconds += (seconds / len(batch) - trial_seconds) / 4
+                yield from rows
+                continue
+            _, error, _ = result
+            if isinstance(error, distributed.KilledWorker):
                 yield from (failure_row(trial, "its Dask worker died again and again") for trial in batch)
             else:
-                raise RunError(f"a Dask worker cannot run this sweep: {result[1]}")
+                raise RunError(f"a Dask worker cannot run this sweep: {error}")
 
 
 def run_on_cluster(

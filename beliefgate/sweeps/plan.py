@@ -4,20 +4,22 @@ A *setting* is one value for each axis. Trial `t` is repeat `t // settings` of s
 that has been stopped has covered its settings evenly, and its speed so far predicts the rest.
 """
 
-import hashlib
-import importlib.util
 import json
 import math
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from agent.plugins import is_plugin
-from beliefgate.maps.obstacles import ros_image
 from beliefgate.scenario import Scenario, dotted_keys, flatten
 from beliefgate.scenario_file import ScenarioLike, load_scenario
+from beliefgate.sweeps.fingerprints import files_of, fingerprints, named_inputs
 from netem.inputs import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Trials = TypeVar("Trials", int, "pl.Series", "pl.Expr")
 
 MAX_SETTINGS = 200_000
 MAX_TRIALS = 5_000_000
@@ -38,13 +40,13 @@ def _check_axis(key: str, values: list[Any]) -> None:
 class Plan:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, sweep = scenario, scenario.sweep
-        self._given = scenario.given()
-        self.axes: dict[str, list[Any]] = self._given.pop("sweep", {}).get("axes", {})
-        self._text = json.dumps(self._given)
+        given = scenario.given()
+        self.axes: dict[str, list[Any]] = given.pop("sweep", {}).get("axes", {})
+        self._text = json.dumps(given)
         for key, values in self.axes.items():
             _check_axis(key, values)
-        for key in sorted(set(sweep.independent) - set(dotted_keys(Scenario))):
-            raise InputError(f"sweep.independent: {key[:80]!r} is not a scenario key")
+        if unknown := set(sweep.independent) - set(dotted_keys(Scenario)):
+            raise InputError(f"sweep.independent: {min(unknown)[:80]!r} is not a scenario key")
         # Seeds that are listed are the repeats, unless the scenario asks for more.
         self.repeats = 1 if "seed" in self.axes and "trials" not in sweep.model_fields_set else sweep.trials
         self.settings = math.prod(map(len, self.axes.values()))
@@ -58,24 +60,26 @@ class Plan:
         for key, values in self.axes.items():
             self.strides[key] = stride = stride // len(values)
 
-    def _place(self, trial: int, key: str) -> int:
+    def place(self, trial: Trials, key: str) -> Trials:
+        """Which of the axis's values a trial has, or each of a column of trials."""
         return trial // self.strides[key] % len(self.axes[key])
 
     def values(self, trial: int) -> dict[str, Any]:
         """Its value on each axis."""
-        return {key: values[self._place(trial, key)] for key, values in self.axes.items()}
+        return {key: values[self.place(trial, key)] for key, values in self.axes.items()}
 
     def seed(self, trial: int) -> int:
         """The same for every setting, but for those that differ on an independent axis."""
         world = 0
         for key in self._independent:
-            world = world * len(self.axes[key]) + self._place(trial, key)
+            world = world * len(self.axes[key]) + self.place(trial, key)
         first: int = (
-            self.axes["seed"][self._place(trial, "seed")] if "seed" in self.axes else self.scenario.seed
+            self.axes["seed"][self.place(trial, "seed")] if "seed" in self.axes else self.scenario.seed
         )
         return first + world * self.repeats + trial // self.settings
 
     def _with(self, values: Mapping[str, Any]) -> Scenario:
+        """Both go through JSON, as a quick deep copy: `from_data` writes into its tables."""
         return Scenario.from_data(json.loads(self._text), json.loads(json.dumps(values)))
 
     def scenario_of(self, trial: int) -> Scenario:
@@ -93,40 +97,17 @@ class Plan:
                 scenario.brief()
             except InputError as error:
                 raise InputError(f"{error} (with {self.describe(setting)})" if self.axes else error) from None
-            for value in flatten(scenario.model_dump(exclude_unset=True)).values():
-                if isinstance(value, Path) or is_plugin(value):
-                    named.add(value)
+            named |= named_inputs(scenario)
+        self._check_seeds()
+        return fingerprints(files_of(named))
+
+    def _check_seeds(self) -> None:
         span = self.repeats * math.prod(len(self.axes[key]) for key in self._independent)
         for low, high in pairwise(sorted(self.axes.get("seed", ()))):
             if high - low < span:
                 raise InputError(f"the trials of seeds {low} and {high} would overlap: set sweep.trials = 1")
-        self._with({"seed": max(self.axes.get("seed", [self.scenario.seed])) + span - 1})
-        return fingerprints(sorted(str(file) for name in named for file in _files(name)))
-
-
-def _files(name: Path | str) -> Iterator[Path]:
-    """What a path or a plugin's name stands for. Installed code is left out: a cluster has it elsewhere."""
-    if isinstance(name, Path):
-        yield name
-        if name.suffix.lower() in (".yaml", ".yml"):
-            yield ros_image(name)
-        return
-    if (module := name.partition(":")[0]) == "__main__":
-        raise InputError(f"{name}: a sweep's workers cannot see the calling script, so move that to a module")
-    file = Path.cwd() / f"{module}.py"
-    if not file.is_file() and (spec := importlib.util.find_spec(module)) and spec.origin:
-        file = Path(spec.origin)
-    if file.is_file() and file.is_relative_to(Path.cwd()) and "site-packages" not in file.parts:
-        yield file
-
-
-def fingerprints(paths: list[str]) -> dict[str, str]:
-    """The SHA-256 of each file that can be read."""
-    found = {}
-    for path in filter(Path.is_file, map(Path, paths)):
-        with path.open("rb") as file:
-            found[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
-    return found
+        greatest = max(self.axes.get("seed", [self.scenario.seed])) + span - 1
+        self._with({"seed": greatest})  # which refuses one that is too great
 
 
 def label(value: object) -> str:

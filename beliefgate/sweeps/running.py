@@ -12,7 +12,8 @@ from beliefgate.extras import require
 from beliefgate.reports import chapters
 from beliefgate.scenario_file import ScenarioLike
 from beliefgate.sweeps import cluster
-from beliefgate.sweeps.folder import Journal, Sweep
+from beliefgate.sweeps.folder import Sweep
+from beliefgate.sweeps.journal import Journal
 from beliefgate.sweeps.plan import make_plan
 from beliefgate.sweeps.workers import run_here, usable_cores
 from netem.inputs import InputError
@@ -43,8 +44,7 @@ def sweep(
     if workers is not None and not 1 <= workers <= most:
         raise InputError(f"workers must be from 1 to {most} on this machine, not {workers}")
     plan = make_plan(scenario, values)
-    if plan.scenario.sweep.report is not None:
-        chapters.check(plan.scenario.sweep.report, plan.scenario.mission)
+    chapters.check(plan.scenario)
     files, text = plan.check(), json.dumps(plan.scenario.given())
     with contextlib.ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(cluster.connected(scheduler))
@@ -59,8 +59,8 @@ def sweep(
         with contextlib.closing(rows):
             for done, row in enumerate(rows, plan.trials - count + 1):
                 journal.add(row)
-                if b'"error":' in row:
-                    trial, reason = json.loads(row).values()
+                if "error" in (outcome := json.loads(row)):
+                    trial, reason = outcome["trial"], outcome["error"]
                     where = ", ".join(filter(None, (plan.describe(trial), f"seed={plan.seed(trial)}")))
                     on_failure(f"trial {trial} ({where}) failed: {reason}")
                 progress(done, plan.trials)

@@ -24,7 +24,7 @@ def axis_column(plan: Plan, key: str, values: list[Any], trial: "pl.Series") -> 
     elif float in kinds:
         values = [list(map(float, value)) if isinstance(value, list) else value for value in values]
     column: pl.Series = polars.Series(key, values, strict=False)
-    return column.gather(trial // plan.strides[key] % len(values))
+    return column.gather(plan.place(trial, key))
 
 
 def make_table(plan: Plan, rows: Iterator[dict[str, Any]]) -> "pl.DataFrame":

@@ -32,11 +32,6 @@ def _thousandths(values: Array) -> list[Any]:
     return rounded
 
 
-def true_path(record: Record, steps: Any) -> Array:
-    """The target's cell at those steps, from whichever agents were there to report it."""
-    return np.asarray(record.trail["target"][:, steps].max(axis=0))
-
-
 def _is_gated(scenario: dict[str, Any]) -> bool:
     """As far as its dotted keys tell. A user's own policy is not loaded, so its gate shows when it first decides."""
     if scenario["mission"] != "search" or not scenario["search.gated"]:
@@ -105,6 +100,7 @@ class Feed:
             key: PurePath(value).name if isinstance(value, str) and PurePath(value).is_absolute() else value
             for key, value in flatten(record.scenario).items()
         }
+        walls = [] if free is None else np.flatnonzero(coarsen(~free, record.block, np.logical_or)).tolist()
         return {
             "title": self._title,
             "scenario": scenario,
@@ -112,9 +108,7 @@ class Feed:
             "shape": record.shape,
             "block": record.block,
             "levelsPerBit": LEVELS_PER_BIT,
-            "walls": []
-            if free is None
-            else np.flatnonzero(coarsen(~free, record.block, np.logical_or)).tolist(),
+            "walls": walls,
         }
 
     def _trail(self, step: int) -> dict[str, Any]:
@@ -127,7 +121,7 @@ class Feed:
             "steps": steps.tolist(),
             "cells": (trail["cell"][:, steps] if "cell" in trail else nobody).tolist(),
             "scores": _thousandths(trail["score"][:, steps]) if "score" in trail else nobody.tolist(),
-            "target": (true_path(self._record, steps) if "target" in trail else nobody[0]).tolist(),
+            "target": (self._record.true_path(steps) if "target" in trail else nobody[0]).tolist(),
         }
 
     def _new_counts(self) -> Counts:

@@ -6,28 +6,27 @@ users and rebound DNS names. The socket that takes faults must also come from th
 
 import asyncio
 import contextlib
-import json
 import re
 import secrets
 import socket
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
 
 from beliefgate.film import Film
+from beliefgate.live import MAX_REQUEST_BYTES, submit_json
 from beliefgate.record import Record
 from beliefgate.session import Session
 from beliefgate.viewer.feed import Feed
 from beliefgate.viewer.page import page
 from broker.hub import RunError
+from netem.inputs import InputError
 
 _REFRESH_SECONDS = 0.25
 _FAREWELL_SECONDS = 2.0
-_MAX_REQUEST_BYTES = 1 << 16
 _MAX_PAGES = 32
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, since it may be forwarded
 _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Frame-Options": "DENY"}
@@ -78,7 +77,7 @@ class _Server:
         if self._pages >= _MAX_PAGES:
             raise web.HTTPServiceUnavailable(text=f"{_MAX_PAGES} pages are open already.")
         line = web.WebSocketResponse(
-            max_msg_size=_MAX_REQUEST_BYTES, compress=False, timeout=_FAREWELL_SECONDS
+            max_msg_size=MAX_REQUEST_BYTES, compress=False, timeout=_FAREWELL_SECONDS
         )
         await line.prepare(request)
         self._pages += 1
@@ -107,12 +106,9 @@ class _Server:
 
     async def _land(self, text: str) -> str:
         try:
-            keys: dict[str, Any] = json.loads(text)
-            if not isinstance(keys, dict) or "do" not in keys or not keys.keys() <= {"do", "agents", "netem"}:
-                return "a fault is an object with do, and perhaps agents and netem"
             # Shielded, because the session sets the result even if the page has gone.
-            await asyncio.shield(asyncio.wrap_future(self._session.submit(keys)))
-        except (ValueError, RecursionError, RunError) as error:
+            await asyncio.shield(asyncio.wrap_future(submit_json(self._session, text)))
+        except (InputError, RunError) as error:
             return str(error)
         return ""
 

@@ -11,7 +11,7 @@ import beliefgate
 from agent.sketch import sketch
 from beliefgate.record import open_record
 from beliefgate.running import Interrupted, conduct
-from beliefgate.viewer.page import replay
+from beliefgate.viewer.page import replay, write_replay
 
 KEPT = Path(__file__).parent / "records" / "format-1"
 ROUGH = {
@@ -104,6 +104,14 @@ def test_a_damaged_record_is_refused(tmp_path, name, change, cause):
         path.unlink()
     with pytest.raises(beliefgate.InputError, match=cause), open_record(path.parent) as record:
         replay(record, "run")
+
+
+def test_a_replay_replaces_only_a_page(tmp_path):
+    assert write_replay(KEPT, tmp_path) == write_replay(KEPT, tmp_path) == tmp_path / "replay.html"
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(beliefgate.InputError, match="not a page of beliefgate's"):
+        write_replay(KEPT, tmp_path / "index.html")
+    assert (tmp_path / "index.html").read_text() == "mine"
 
 
 def test_a_folder_in_use_is_left_alone(tmp_path):

@@ -7,21 +7,21 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from beliefgate.reports import plots
-from beliefgate.reports.chapters.search import FOUND, QUALITY, STEPS_TO_FIND, saving_tables
-from beliefgate.reports.metrics import Metric
-from beliefgate.reports.page import Cell, Part, Section, Table
-from beliefgate.reports.search_paper import (
+from beliefgate.reports.chapters.search import (
+    FOUND,
     GAP,
     POLICY,
+    QUALITY,
     SIZE,
+    STEPS_TO_FIND,
     TARGET,
-    Published,
-    beside,
-    in_paper,
-    methods_table,
-    reading,
-    sensor_figures,
+    saving_tables,
 )
+from beliefgate.reports.metrics import Metric
+from beliefgate.reports.page import Cell, Part, Section, Table
+from beliefgate.reports.search_paper.departures import reading
+from beliefgate.reports.search_paper.published import Published, beside, in_paper, methods_table
+from beliefgate.reports.search_paper.sensor import sensor_figures
 from beliefgate.reports.study import Study
 
 TABLE_I = {

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from beliefgate.reports.page import Section
-from beliefgate.reports.search_paper import Published, methods_table, reading, sensor_figures
+from beliefgate.reports.search_paper.departures import reading
+from beliefgate.reports.search_paper.published import Published, methods_table
+from beliefgate.reports.search_paper.sensor import sensor_figures
 from beliefgate.reports.study import Study
 
 TABLE_IV = {

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from beliefgate.reports.chapters.search import QUALITY
+from beliefgate.reports.chapters.search import GAP, POLICY, QUALITY
 from beliefgate.reports.page import Cell, Section, Table
-from beliefgate.reports.search_paper import GAP, POLICY, beside, reading, sensor_figures
+from beliefgate.reports.search_paper.departures import reading
+from beliefgate.reports.search_paper.published import beside
+from beliefgate.reports.search_paper.sensor import sensor_figures
 from beliefgate.reports.study import Study
 
 TABLE_III = {  # by published threshold and mean gap

@@ -1,9 +1,6 @@
 """The figures of a survey: its labelled map, what the coin trades, and what more agents bring."""
 
-import json
 from collections.abc import Iterator
-from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,21 +11,16 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from agent.simulation.field import make_field
 from agent.survey.settings import SurveySettings
 from beliefgate.reports import plots
-from beliefgate.reports.metrics import RADIO_BYTES, Metric
+from beliefgate.reports.metrics import RADIO_BYTES, Metric, share_metric, step_metric
 from beliefgate.reports.page import Caution, Cell, Section, Table
 from beliefgate.reports.study import Study
-from beliefgate.sweeps.folder import MANIFEST
-from beliefgate.sweeps.plan import fingerprints, label
+from beliefgate.sweeps.fingerprints import changed_files
+from beliefgate.sweeps.folder import read_manifest
+from beliefgate.sweeps.plan import label
 
-FINISH = Metric(
-    "Finish step",
-    pl.col("finish_step").fill_null(pl.col("steps")),
-    meaning="The step at which every live agent holds every label. If never, the last step.",
-)
-PRIORITY = Metric(
-    "Priority step",
-    pl.col("priority_step").fill_null(pl.col("steps")),
-    meaning="The step by which every interesting cell has been kept. If never, the last step.",
+FINISH = step_metric("Finish step", "finish_step", "The step at which every live agent holds every label.")
+PRIORITY = step_metric(
+    "Priority step", "priority_step", "The step by which every interesting cell has been kept."
 )
 COST = Metric(
     "Cost", pl.col("cost"), meaning="The team's Manhattan distance, plus survey.look_cost for each look."
@@ -36,18 +28,12 @@ COST = Metric(
 LOOKS = Metric(
     "Looks per agent", pl.col("looks_per_agent"), meaning="An idle agent takes none.", tested=False
 )
-FINISHED = Metric(
-    "Finished",
-    pl.col("finish_step").is_not_null(),
-    "{:.1%}".format,
-    "share",
-    "The share that did not run out of steps.",
+FINISHED = share_metric(
+    "Finished", pl.col("finish_step").is_not_null(), "The share that did not run out of steps."
 )
-WRONG = Metric(
+WRONG = share_metric(
     "Any wrong label",
     pl.col("mislabelled") > 0,
-    "{:.1%}".format,
-    "share",
     "The share of trials in which some agent mislabelled a cell outside the tolerance.",
 )
 METRICS = (FINISH, PRIORITY, COST, LOOKS, FINISHED, WRONG, RADIO_BYTES)
@@ -70,11 +56,11 @@ class _Strategy(NamedTuple):
 
 def _strategies(study: Study) -> list[_Strategy]:
     """For each variant, the trials of each bias of the coin, in order, and then those of the sweep."""
-    keys, parts = [key for key in _STRATEGY_AXES if key in study.axes], []
-    for levels in product(*map(study.values, keys)):
-        part = study.where(dict(zip(keys, levels, strict=True)))
-        if not part.trials.is_empty():
-            parts.append((study.sweep.scenario_of(part.trials["trial"][0]).survey, part))
+    parts = [
+        (study.sweep.scenario_of(part.trials["trial"][0]).survey, part)
+        for _, part in study.split([key for key in _STRATEGY_AXES if key in study.axes])
+        if not part.trials.is_empty()
+    ]
     varied = [
         key
         for key in SurveySettings.model_fields
@@ -106,16 +92,12 @@ def _usual_team(study: Study) -> Study:
     )
 
 
-def _is_as_swept(study: Study, file: Path) -> bool:
-    swept = json.loads((study.sweep.folder / MANIFEST).read_bytes())["files"]
-    return (str(file), swept.get(str(file))) in fingerprints([str(file)]).items()
-
-
 def _labelled_map(study: Study) -> Section:
     """Drawn from a trial's row and its seed, so it costs no run."""
     row = _usual_team(study).trials.sort("unlabelled", "trial").row(0, named=True)
     scenario, title = study.sweep.scenario_of(row["trial"]), "A labelled map"
-    if (file := scenario.survey.field) and not _is_as_swept(study, file):
+    file = scenario.survey.field
+    if file and str(file) in changed_files(read_manifest(study.sweep.folder).files):
         return Section(title, [Caution(f"No map is drawn: {file} has gone or changed since the sweep.")])
     brief = scenario.brief()
     (plot,) = drawn = plots.panels(1, height=4.6)
@@ -135,8 +117,8 @@ def _labelled_map(study: Study) -> Section:
     plot.grid(False)
     caption = (
         f"Trial {row['trial']}, seed {brief.seed}: {row['kept']:,} cells kept, {row['rejected']:,} rejected "
+        f"and {row['unlabelled']:,} left unlabelled. A cell with no mark was rejected."
     )
-    caption += f"and {row['unlabelled']:,} left unlabelled. A cell with no mark was rejected."
     return Section(title, [plots.finish(drawn, caption)])
 
 
@@ -178,10 +160,8 @@ def _team_size(study: Study) -> Section:
         ),
     )
     study = nearest.study
-    series, sizes = (
-        plots.series_of(study, _BOUND if _BOUND in study.axes else None),
-        sorted(study.values(_AGENTS)),
-    )
+    series = plots.series_of(study, _BOUND if _BOUND in study.axes else None)
+    sizes = sorted(study.values(_AGENTS))
     drawn = plots.panels(2, height=3.4)
     for plot, metric in zip(drawn, (LOOKS, FINISH), strict=True):
         plots.curves(plot, study, metric, _AGENTS, series)

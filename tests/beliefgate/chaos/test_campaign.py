@@ -16,8 +16,9 @@ from agent.search.map_sharer import MapSharer
 from agent.search.policies import POLICIES
 from agent.search.searcher import Searcher
 from beliefgate.chaos.campaign import run_campaign
-from beliefgate.chaos.cases import draw_case, scenario_text
+from beliefgate.chaos.cases import draw_case
 from beliefgate.chaos.invariants import Violation
+from beliefgate.chaos.replay import scenario_text
 from beliefgate.chaos.trial import run_trial
 from beliefgate.cli import make_app
 from beliefgate.faults import Verb

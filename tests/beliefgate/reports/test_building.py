@@ -11,7 +11,7 @@ from beliefgate import InputError
 from beliefgate.reports import chapters, plots
 from beliefgate.reports.metrics import RADIO_BYTES
 from beliefgate.reports.page import Caution, Picture, Table
-from beliefgate.reports.search_paper import reading
+from beliefgate.reports.search_paper.departures import reading
 from beliefgate.reports.study import Study
 
 
@@ -63,12 +63,23 @@ def test_the_commands_on_a_sweep_of_one_trial(cli, tmp_path):
     quality = f"{beliefgate.run(None, {'steps': 20}, in_process=True).quality:.3f}"
     assert swept.stdout.splitlines()[1].split()[:2] == ["all", quality]
     assert quality in Page(tmp_path / cli("report", "out").stdout.strip()).texts
+
+
+def test_a_page_replaces_only_a_page(sweep_of, tmp_path):
+    sweep, mine = sweep_of({"world.size": 6, "sweep.trials": 1}), ["report.html", "notes.toml"]
+    for name in mine:
+        (tmp_path / name).write_text("mine")
     for out, cause in (
-        ("out/trials.parquet", "may not take the place"),
-        ("absent/page.html", "cannot write"),
+        (None, "report.html is not a page of beliefgate's"),
+        (tmp_path / "notes.toml", "must name an .html file"),
+        (tmp_path / "journal.jsonl", "must name an .html file"),
+        (tmp_path / "notes.toml" / "page.html", "cannot write"),
     ):
         with pytest.raises(InputError, match=cause):
-            beliefgate.report(tmp_path / "out", tmp_path / out)
+            beliefgate.report(sweep, out)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(mine, "mine")
+    first = beliefgate.report(sweep, tmp_path / "new" / "page.html").read_text()
+    assert beliefgate.report(sweep, tmp_path / "new" / "page.html").read_text() == first
 
 
 def test_a_table_on_an_axis_is_shown_as_its_keys(sweep_of):

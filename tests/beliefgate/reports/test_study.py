@@ -4,6 +4,7 @@ from scipy import stats
 
 from beliefgate import InputError
 from beliefgate.reports.chapters.search import FOUND, QUALITY, STEPS_TO_FIND
+from beliefgate.reports.means import means_text
 from beliefgate.reports.metrics import RADIO_BYTES
 from beliefgate.reports.study import Study
 
@@ -52,6 +53,17 @@ def test_missing_figures_and_trials_are_left_out(sweep_of):
 def test_listed_seeds_give_the_same_intervals_as_repeats(sweep_of):
     listed = sweep_of(SCENARIO, {"sweep.trials": 1, "sweep.axes.seed": [1, 2, 3, 4, 5, 6]})
     assert np.allclose(Study(listed).mean(QUALITY), Study(sweep_of(SCENARIO)).mean(QUALITY))
+
+
+def test_the_means_are_by_combination_or_say_what_they_pool(sweep_of):
+    sweep = sweep_of(SCENARIO, {"sweep.trials": 1})
+    rows = [line.split()[:3] for line in means_text(Study(sweep)).splitlines()[1:]]
+    trials = sweep.trials.sort(POLICY, "link.mean_gap").select(POLICY, "link.mean_gap", "quality")
+    assert rows == [[policy, str(gap), f"{quality:.3f}"] for policy, gap, quality in trials.rows()]
+    many = sweep_of(SCENARIO, {"sweep.trials": 1, "steps": 5, "sweep.axes.agents": [1, 2, 3, 4, 5, 6]})
+    lines = means_text(Study(many)).splitlines()
+    assert [line.split()[0] for line in lines[1:-1]] == ["arith", "eg-tdp", "silent"]
+    assert lines[-1] == "Each row pools every value of link.mean_gap, agents."
 
 
 def test_the_baseline_may_be_on_any_axis(sweep_of):

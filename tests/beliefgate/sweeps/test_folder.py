@@ -6,7 +6,7 @@ import pytest
 
 import beliefgate
 from beliefgate import InputError
-from beliefgate.sweeps.folder import Journal
+from beliefgate.sweeps.journal import Journal
 from beliefgate.sweeps.plan import make_plan
 
 
