@@ -3,7 +3,8 @@
 import json
 
 from beliefgate.chaos.cases import Case
-from beliefgate.scenario import Scenario, flatten
+from beliefgate.dotted import flatten
+from beliefgate.scenario import Scenario
 
 
 def _toml(value: object) -> str:

@@ -31,7 +31,7 @@ def chaos(
     from beliefgate.chaos.campaign import run_campaign
     from beliefgate.chaos.cases import draw_case
     from beliefgate.chaos.replay import case_of, scenario_text
-    from beliefgate.scenario import flatten
+    from beliefgate.dotted import flatten
     from beliefgate.scenario_file import parse_settings
 
     cases: Iterable[dict[str, Any]]

@@ -1,6 +1,5 @@
 """A run's steps and packets as tables."""
 
-
 import polars as pl
 
 from agent.arrays import Array

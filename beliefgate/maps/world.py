@@ -52,7 +52,8 @@ def _read_layers(world: WorldSettings) -> tuple[Floats | None, Open | None]:
     return prior, free
 
 
-def _given_places(world: WorldSettings, shape: Shape, agents: int) -> Places:
+def given_places(world: WorldSettings, shape: Shape, agents: int) -> Places:
+    """`starts` and `last_seen`, checked against the grid and the team."""
     if world.starts is not None and len(world.starts) != agents:
         raise InputError(f"world.starts has {len(world.starts)} cells, but there are {agents} agents")
     places = {f"world.starts[{agent}]": cell for agent, cell in enumerate(world.starts or ())}
@@ -96,7 +97,7 @@ def _assemble(world: WorldSettings, agents: int, size_is_given: bool) -> tuple[S
             )
     elif world.downsample > 1:
         raise InputError("world.downsample needs world.prior or world.obstacles")
-    places = _given_places(world, shape, agents)
+    places = given_places(world, shape, agents)
     if world.track:
         with reading(world.track, "world.track"):
             track, numbers = load_track(world.track, shape)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from beliefgate.dotted import flatten
 from beliefgate.intervals import holm
 from beliefgate.reports import plots
 from beliefgate.reports.means import main_axes, means_table
 from beliefgate.reports.metrics import Metric
 from beliefgate.reports.page import Caution, Cell, Part, Section, Table
 from beliefgate.reports.study import Study, shown
-from beliefgate.scenario import flatten
 from beliefgate.sweeps.plan import label
 
 _MAX_ROWS = 200

@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from beliefgate.dotted import flatten
 from beliefgate.intervals import Estimate, linearised, mean_interval, p_value, saving_interval, share_interval
 from beliefgate.reports import chapters
 from beliefgate.reports.metrics import Metric
-from beliefgate.scenario import flatten
 from beliefgate.scenario_file import parse_settings
 from beliefgate.sweeps.folder import Sweep
 from beliefgate.sweeps.plan import label

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agent.plugins import is_plugin
+from beliefgate.dotted import flatten
 from beliefgate.maps.obstacles import ROS_SUFFIXES, ros_image
-from beliefgate.scenario import Scenario, flatten
+from beliefgate.scenario import Scenario
 from netem.inputs import InputError
 
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from beliefgate.scenario import flatten
+from beliefgate.dotted import flatten
 from beliefgate.sweeps.folder import (
     JOURNAL,
     MANIFEST,

@@ -11,7 +11,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from beliefgate.scenario import Scenario, dotted_keys, flatten
+from beliefgate.dotted import dotted_keys, flatten
+from beliefgate.scenario import Scenario
 from beliefgate.scenario_file import ScenarioLike, load_scenario
 from beliefgate.sweeps.fingerprints import files_of, fingerprints, named_inputs
 from netem.inputs import InputError

@@ -8,11 +8,10 @@ import signal
 from collections.abc import Mapping
 from typing import Any
 
+from agent.failures import reason
 from beliefgate.running import conduct
 from beliefgate.scenario import Scenario
 from beliefgate.sweeps.plan import Plan
-from broker.hub import RunError
-from netem.inputs import InputError
 
 _MAX_ERROR_CHARACTERS = 1000
 
@@ -35,10 +34,7 @@ def run_trial(plan: Plan, trial: int) -> dict[str, Any]:
     try:
         return {"trial": trial} | _columns(conduct(plan.scenario_of(trial), in_process=True).summary)
     except Exception as error:
-        reason = (
-            str(error) if isinstance(error, InputError | RunError) else f"{type(error).__name__}: {error}"
-        )
-        return {"trial": trial, "error": " ".join(reason.split())[:_MAX_ERROR_CHARACTERS]}
+        return {"trial": trial, "error": " ".join(reason(error).split())[:_MAX_ERROR_CHARACTERS]}
 
 
 def serve(news: int, idle_seconds: int) -> None:

@@ -16,9 +16,9 @@ from agent.arrays import Array
 from agent.core import AWAY
 from agent.search.policies import POLICIES
 from agent.sketch import LEVELS_PER_BIT, coarsen
+from beliefgate.dotted import flatten
 from beliefgate.film import Frame
 from beliefgate.record import Record
-from beliefgate.scenario import flatten
 
 Counts = Counter[tuple[str, str, int]]
 """By what happened, its kind or cause, and the step: bytes if it is "sent", or else how many."""

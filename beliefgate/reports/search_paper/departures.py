@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from beliefgate.dotted import flatten
 from beliefgate.reports import plots
 from beliefgate.reports.chapters.search import POLICY, TARGET
 from beliefgate.reports.page import Caution, Part, Section, Table
 from beliefgate.reports.search_paper.published import in_paper
 from beliefgate.reports.study import Study
-from beliefgate.scenario import flatten
 from beliefgate.scenario_file import load_scenario
 from beliefgate.sweeps.plan import label
 

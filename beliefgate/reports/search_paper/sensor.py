@@ -1,6 +1,5 @@
 """The search paper's Figs. 2 and 3, which need no trials."""
 
-
 import numpy as np
 
 from agent.search.sensor import i_step, trust

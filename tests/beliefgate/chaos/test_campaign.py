@@ -21,8 +21,8 @@ from beliefgate.chaos.invariants import Violation
 from beliefgate.chaos.replay import scenario_text
 from beliefgate.chaos.trial import run_trial
 from beliefgate.cli import make_app
+from beliefgate.dotted import flatten
 from beliefgate.faults import Verb
-from beliefgate.scenario import flatten
 from beliefgate.scenario_file import load_scenario
 from deploy.local import LocalCrew
 from netem.ledger import Ledger
