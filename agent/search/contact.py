@@ -29,6 +29,7 @@ USUAL, FALLBACK = 0, 1
 ENTROPY, MAP, ASK = 0, 1, 3
 
 _MAPS = (MAP + USUAL, MAP + FALLBACK)
+_ASKS = (ASK + USUAL, ASK + FALLBACK)
 _LISTENING, _COLLECTING, _OVER = range(3)
 _LEVELS = 0xFFFF  # an entropy ratio travels as a whole number of these
 _TAGS = 0x10000  # a tag travels modulo this
@@ -232,18 +233,16 @@ class Contact:
         return following
 
     def _hear_ask(self, fields: tuple[Any, ...]) -> None:
-        match fields:
-            case (int(kind), _, _, int(owner), int(first), bytes(bitmap)) if (
-                kind - ASK in (0, 1) and first >= 0
-            ):
-                if owner == self._id and USUAL in self._fragments:
-                    own = self._fragments.get(kind - ASK) or self._cut(kind - ASK)
-                    sent = len(own) - len(self._unsent) if kind == ASK else len(own)
-                    self._repairs.update(
-                        dict.fromkeys(own[index] for index in asked_for(first, bitmap, sent))
-                    )
-            case _:
-                raise BadPacket
+        if len(fields) != 6 or fields[0] not in _ASKS:
+            raise BadPacket
+        kind, _, _, owner, first, bitmap = fields
+        # Everyone hears every request, agents³ in a contact, and class patterns would take most of its time.
+        if not (type(kind) is type(owner) is type(first) is int and type(bitmap) is bytes and first >= 0):
+            raise BadPacket
+        if owner == self._id and USUAL in self._fragments:
+            own = self._fragments.get(kind - ASK) or self._cut(kind - ASK)
+            sent = len(own) - len(self._unsent) if kind == ASK else len(own)
+            self._repairs.update(dict.fromkeys(own[index] for index in asked_for(first, bitmap, sent)))
 
     def _ask(self, now_us: int) -> None:
         core = self._core
