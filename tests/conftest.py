@@ -1,10 +1,12 @@
 """Fixtures for every test: private state folders, the command line, and runs that check themselves."""
 
 import contextlib
+import os
 import socket
 import subprocess
 import sys
 import time
+from itertools import cycle, islice
 
 import numpy as np
 import pytest
@@ -19,6 +21,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 COMMAND = [sys.executable, "-P", "-m", "beliefgate"]
+_FIRST_PORT = 10_000 + os.getpid() % 100 * 200
+_PORTS = cycle(range(_FIRST_PORT, _FIRST_PORT + 200, 2))  # a broker's radio port is the next one up
 
 
 @pytest.fixture(autouse=True)
@@ -74,11 +78,15 @@ def play(request):
 
 @pytest.fixture
 def free_port():
-    """Gives loopback ports that were free a moment ago."""
+    """Gives loopback ports that are free now. They lie below those that the system hands out by itself, and each
+    worker has a stretch of its own, so no other socket takes one before the test does.
+    """
 
     def find():
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            return probe.getsockname()[1]
+        for port in islice(_PORTS, 100):
+            with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+                return port
+        raise AssertionError("no port is free")
 
     return find
 

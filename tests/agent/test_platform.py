@@ -78,14 +78,20 @@ def test_the_example_finds_its_beacon_and_reports_no_truth(capfd):
     assert result.digest == beliefgate.run(EXAMPLES / "rover.toml", in_process=True).digest
 
 
-def test_a_slow_robot_misses_steps_but_still_serves_its_radio():
-    scenario = SMALL | {"platform": "robots:Slow", "steps": 20, "step_seconds": 0.1, "search.policy": "arith"}
-    result = beliefgate.run(scenario | {"link.mean_gap": 2}, realtime=True)
-    taken = (result.paths[..., 0] >= 0).sum(axis=1)
-    assert taken.min() >= 2
-    assert taken.max() <= 10
+def test_a_slow_robot_misses_steps_but_still_serves_its_radio(eventually):
+    """A move takes two and a half steps."""
+    scenario = SMALL | {"platform": "robots:Slow", "steps": 5000, "step_seconds": 0.1, "link.mean_gap": 2}
+    with beliefgate.Session(scenario | {"search.policy": "arith"}, realtime=True) as session:
+
+        def has_moved_and_merged():
+            session.advance_to(session.step + 1)
+            merges = [session.agent(agent).merges for agent in range(3)]
+            return min(merges) > 0 and (session.history.trail["cell"] >= 0).sum(axis=1).min() >= 4
+
+        eventually(has_moved_and_merged)
+        result = session.stop()
+    assert (result.paths[..., 0] >= 0).sum(axis=1).max() <= 2 + result.steps / 2.5
     assert result.overrun_steps > 0
-    assert result.merges > 0
 
 
 @pytest.mark.parametrize("robot", ["Blind", "Vague", "Hung", "Quitter", "Cancelled"])

@@ -7,10 +7,8 @@ def test_a_wrong_id_a_missing_allow_and_a_robot_with_no_prior_do_not_cost_the_ru
     cli, start_cli, free_port, tmp_path
 ):
     (tmp_path / "mine.py").write_text("def gate(ratios, threshold):\n    return True\n")
-    address, settings = (
-        f"127.0.0.1:{free_port()}",
-        ["agents=1", "steps=20", "world.size=9", "search.gate=mine:gate"],
-    )
+    address = f"127.0.0.1:{free_port()}"
+    settings = ["agents=1", "steps=20", "world.size=9", "search.gate=mine:gate"]
     words = [word for setting in settings for word in ("--set", setting)]
     broker = start_cli("broker", *words, "--listen", address, "--radio-port", free_port(), "--json")
     assert "Listening" in broker.stderr.readline()
@@ -27,10 +25,8 @@ def test_a_wrong_id_a_missing_allow_and_a_robot_with_no_prior_do_not_cost_the_ru
 
 
 def test_a_simulated_agent_cannot_join_a_team_of_robots(cli, start_cli, free_port):
-    address, robots = (
-        f"127.0.0.1:{free_port()}",
-        ("--set=platform=rover:Rover", "--set=world.last_seen=[5,5]"),
-    )
+    address = f"127.0.0.1:{free_port()}"
+    robots = "--set=platform=rover:Rover", "--set=world.last_seen=[5,5]"
     broker = start_cli("broker", *robots, "--listen", address, "--radio-port", free_port())
     assert "Listening" in broker.stderr.readline()
     assert "--platform rover:Rover" in broker.stderr.readline()

@@ -32,12 +32,7 @@ def test_the_scenarios_own_policy_gets_a_row():
 
 
 def test_the_command_runs_real_processes_and_ends_with_a_table_that_fits_a_terminal(cli):
-    words = [
-        "compare",
-        "--seeds",
-        2,
-        *(word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")),
-    ]
+    words = ["compare", "--seeds=2", "--set=world.size=25", "--set=steps=40", "--set=link.mean_gap=5"]
     text = cli(*words).stdout
     assert max(map(len, text.splitlines())) <= 80
     assert text.rstrip().endswith("─")
@@ -65,8 +60,7 @@ def test_a_row_cannot_change_what_all_rows_share():
 def test_more_targets_on_the_same_seeds_do_not_count_as_more_seeds():
     def found(targets):
         values = {"world.size": 4, "steps": 150}
-        return beliefgate.compare(values, policies="arith", seeds=2, targets=targets, in_process=True).rows[
-            "arith"
-        ]
+        table = beliefgate.compare(values, policies="arith", seeds=2, targets=targets, in_process=True)
+        return table.rows["arith"]
 
     assert found("stationary")["found_share"] == found(["stationary", "random", "stationary"])["found_share"]

@@ -125,18 +125,15 @@ def test_a_bad_fault_is_refused_before_the_run(fault, message):
 
 def test_a_run_on_a_trace_of_fifty_thousand_quirky_lines(play, tmp_path):
     """CRLF, a late start, prefixed ids, contacts of no length, and `up` repeated in either order."""
-    draw, pairs, lines, time = (
-        Random(1),
-        list(combinations(range(40), 2)),
-        ["# seconds CONN a b state"],
-        20_000,
-    )
+    draw, pairs = Random(1), list(combinations(range(40), 2))
+    lines, time = ["# seconds CONN a b state"], 20_000
     while len(lines) < 50_000:
         (a, b), time = draw.choice(pairs), time + draw.choice([0, 1, 2])
         states = [(time, a, b, "up"), (time, b, a, "up"), (time + draw.choice([0, 3]), b, a, "down")]
         lines += ["{} CONN p{} p{} {}".format(*state) for state in states[draw.randrange(2) :]]
     (path := tmp_path / "contacts.txt").write_text("\n".join(lines), newline="\r\n")
-    result = play({"agents": 40, "steps": time - 19_990, "world.size": 10, "link.trace": path})
+    values = {"agents": 40, "steps": time - 19_990, "world.size": 10, "search.policy": "arith"}
+    result = play(values | {"link.trace": path})
     assert result.contacts > 19_000
     assert result.merges > 500
     assert result.maps_whole_share > 0.9
