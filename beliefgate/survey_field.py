@@ -5,7 +5,7 @@ import numpy as np
 from agent.arrays import Array
 from agent.settings import MAX_CELLS, WorldSettings
 from agent.survey.settings import SurveySettings
-from beliefgate.maps import load_world, read_matrix
+from beliefgate.maps import given_places, read_matrix
 from netem.inputs import InputError
 
 MAX_HELD_COUNTS = 100_000_000  # every agent holds every agent's counts: agents² × cells
@@ -42,10 +42,7 @@ def load_field(
         )
     if not files and (survey.interesting or 0) > rows * cols:
         raise InputError(f"survey.interesting is {survey.interesting}, but the field has {rows * cols} cells")
-    if world.starts is not None:
-        load_world(world.model_copy(update={"size": (rows, cols)}), agents)  # which checks them
-        if len(set(world.starts)) < agents and not survey.pooling:
-            raise InputError(
-                "world.starts has a cell twice, but agents share a cell only with survey.pooling"
-            )
+    given_places(world, (rows, cols), agents)  # which checks them
+    if world.starts is not None and len(set(world.starts)) < agents and not survey.pooling:
+        raise InputError("world.starts has a cell twice, but agents share a cell only with survey.pooling")
     return (rows, cols), files

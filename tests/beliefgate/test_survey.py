@@ -78,6 +78,14 @@ def test_bad_input_is_named(tmp_path, monkeypatch, values, message):
         beliefgate.run("survey", values, in_process=True)
 
 
+@pytest.mark.parametrize(("second", "pooling"), [([0, 1], False), ([0, 0], True)])
+def test_given_starts_need_no_spare_cell(second, pooling):
+    values = {"agents": 2, "world.size": [1, 2], "world.starts": [[0, 0], second], "survey.pooling": pooling}
+    result = beliefgate.run("survey", values | {"survey.interesting": 1}, in_process=True)
+    assert result.paths[:, 0].tolist() == values["world.starts"]
+    assert (result.kept, result.rejected) == (1, 1)
+
+
 def test_labels_are_printed_as_they_come_and_survive_an_interruption(start_cli, tmp_path):
     np.save(tmp_path / "means.npy", [[0.95, 0.5], [0.05, 0.5]])  # the cells at the threshold take for ever
     settings = ("survey.field=means.npy", "agents=2", "steps=2_000_000", "survey.bandit_share=0")
