@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 # An interrupted run can ask its agents nothing more, so the paths and the whole beliefs are fetched as it goes.
-_PATH_SECONDS, _BELIEF_SECONDS = 0.1, 5.0
+_PATH_SECONDS, _BELIEF_SECONDS = 0.5, 5.0
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def test_an_interrupted_run_leaves_a_record_of_its_first_part(tmp_path):
     def interrupt_late(session):
         def watch(_):
             if session.step == 50:
-                time.sleep(0.2)  # so that the paths are due to be fetched
+                time.sleep(0.6)  # so that the paths are due to be fetched
             if session.step >= 80:
                 raise KeyboardInterrupt
 

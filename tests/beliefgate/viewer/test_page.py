@@ -19,15 +19,18 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="no chromium on PATH")
 expect.set_options(timeout=PATIENCE_MS)
 
 
-@pytest.fixture
-def page():
-    """A page that must end with no complaint, and have fetched nothing but itself.
-
-    Playwright keeps an event loop running, so it is started for each test: async tests may follow.
-    """
-    complaints, fetched = [], []
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright keeps an event loop running, so it must end with this module: async tests may follow."""
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must end with no complaint, and have fetched nothing but itself."""
+    complaints, fetched = [], []
+    with browser.new_page() as page:
         page.set_default_timeout(PATIENCE_MS)
         page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
         page.on("pageerror", complaints.append)
@@ -48,14 +51,15 @@ def scrub(page, step):
     page.locator("#scrubber").fill(str(step))
 
 
-def colour_at(page, agent, across, down):
-    """Of an agent's map, at shares of its square's side."""
-    read = """(canvas, [across, down]) => {
+def colours_at(page, agent, places):
+    """Of an agent's map. A place is (across, down), in shares of its square's side."""
+    read = """(canvas, places) => {
         const side = Math.min(canvas.width, canvas.height);
         const at = (length, share) => (length - side) / 2 + share * side;
-        return [...canvas.getContext("2d").getImageData(at(canvas.width, across), at(canvas.height, down), 1, 1).data];
+        const pixel = ([x, y]) => canvas.getContext("2d").getImageData(at(canvas.width, x), at(canvas.height, y), 1, 1);
+        return places.map((place) => [...pixel(place).data].slice(0, 3));
     }"""
-    return page.locator(f"#agent-{agent} canvas").evaluate(read, [across, down])[:3]
+    return page.locator(f"#agent-{agent} canvas").evaluate(read, places)
 
 
 def test_scrubbing_shows_the_ledger_of_that_step(page, tmp_path):
@@ -67,7 +71,8 @@ def test_scrubbing_shows_the_ledger_of_that_step(page, tmp_path):
     }
     result = beliefgate.run(scenario, in_process=True, out=tmp_path / "run")
     open_replay(page, tmp_path / "run", tmp_path)
-    assert sum(colour_at(page, 0, 0.7, 0.3)) > sum(colour_at(page, 0, 0.3, 0.7)) + 200
+    likely, unlikely = colours_at(page, 0, [[0.7, 0.3], [0.3, 0.7]])
+    assert sum(likely) > sum(unlikely) + 200
     busy = max(row[0] for row in result.history.packets if row[3] == "map" and row[0] < 150e6) // 10**6 + 1
     with beliefgate.Session(scenario, in_process=True) as session:
         for step in sorted({20, 99, 100, busy - 1, busy, 200}):
@@ -134,9 +139,8 @@ def test_the_kept_record_and_a_survey_replay(page, tmp_path):
     page.get_by_role("button", name="all labelled").click()
     assert page.inner_text("#agent-0 .figures") == "100.0% labelled"
     cells = [[row, col] for row in range(10) for col in range(10)]
-    bright = [
-        cell for cell in cells if colour_at(page, 0, (cell[1] + 0.2) / 10, (cell[0] + 0.2) / 10)[0] > 200
-    ]
+    colours = colours_at(page, 0, [[(col + 0.2) / 10, (row + 0.2) / 10] for row, col in cells])
+    bright = [cell for cell, (red, _, _) in zip(cells, colours, strict=True) if red > 200]
     assert bright == result.kept_cells
 
 
@@ -149,7 +153,7 @@ def test_a_team_of_thirty_fits_the_width_with_the_charts_in_sight(page, tmp_path
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_the_buttons_of_a_live_run_reach_its_processes(page, start_cli, tmp_path):
+def test_the_buttons_of_a_live_run_reach_its_processes(page, start_cli, eventually, tmp_path):
     keys = [
         "world.size=20",
         "steps=100000",
@@ -169,8 +173,7 @@ def test_the_buttons_of_a_live_run_reach_its_processes(page, start_cli, tmp_path
     before, card = processes(), page.locator("#agent-1")
     card.get_by_role("button", name="Kill").click()
     expect(card.locator(".state")).to_have_text("dead")
-    gone, _ = psutil.wait_procs(before, timeout=1)
-    assert len(gone) == 1
+    assert len(eventually(lambda: before - processes())) == 1
 
     card.get_by_role("button", name="Restart").click()
     expect(card.locator(".state")).to_have_text("")
@@ -182,7 +185,7 @@ def test_the_buttons_of_a_live_run_reach_its_processes(page, start_cli, tmp_path
     expect(page.locator("#agent-2 .state")).to_have_text("cut off")
     page.click("#heal")
     expect(page.locator("#agent-2 .state")).to_have_text("")
-    assert len(processes() - before) == 1
+    assert len(eventually(lambda: processes() - before)) == 1
     assert page.input_value("#loss") == "5"
     page.locator("#loss").fill("60")
     expect(page.locator("#faults")).to_contain_text("netem delay 1ms loss 60%")
