@@ -20,13 +20,13 @@ from deploy.wheels import (
     product_wheel,
 )
 
-# Libraries are not byte-compiled, which takes a Pi minutes: the warm-up compiles the few modules that are used.
+# Pip does not byte-compile, which takes a Pi minutes: the warm-up compiles the few modules that are used.
 _INSTALL = """
 python=$1 libraries=$2 product=$3 venv_option=$4
 mkdir -p "$folder"; cd "$folder"
 exec 9>install.lock; flock 9
 rm -rf parcel; mkdir parcel; tar -xmf - -C parcel
-pip="--isolated --quiet --disable-pip-version-check install --no-index --no-deps"
+pip="--isolated --quiet --disable-pip-version-check install --no-index --no-deps --no-compile"
 if [ "$(cat libraries.stamp product.stamp 2>/dev/null)" != "$(printf '%s\\n' "$libraries" "$product")" ]; then
     for lock in agents/*/alive.lock; do
         [ ! -e "$lock" ] || flock -ns "$lock" true || {
@@ -37,10 +37,11 @@ if [ "$(cat libraries.stamp product.stamp 2>/dev/null)" != "$(printf '%s\\n' "$l
         rm -f libraries.stamp
         "$python" -I -m venv --clear --without-pip $venv_option venv
         venv/bin/python -I "$(echo parcel/wheels/pip-*.whl)/pip" $pip \
-            --no-compile --ignore-installed parcel/wheels/*.whl
+            --ignore-installed parcel/wheels/*.whl parcel/beliefgate-*.whl
         sync -f .; echo "$libraries" >libraries.stamp
+    else
+        venv/bin/python -I -m pip $pip --force-reinstall parcel/beliefgate-*.whl
     fi
-    venv/bin/python -I -m pip $pip --force-reinstall parcel/beliefgate-*.whl
 fi
 NUMBA_CACHE_DIR=$PWD/cache venv/bin/python -I -m beliefgate deploy warm <parcel/brief
 rm -rf parcel; sync -f .; echo "$product" >product.stamp
