@@ -15,6 +15,7 @@ from numpy.lib import format as npy
 
 from agent.arrays import Array
 from beliefgate.film import Film, Frame
+from beliefgate.writing import sole_use
 from broker.packet_log import Row
 from broker.version import VERSION
 from netem.inputs import InputError
@@ -104,7 +105,7 @@ def _append_stack(npz: Path, name: str, layers: list[Array]) -> None:
 
 
 class Recorder:
-    """Made before the run, so that a folder which cannot be used costs no time and loses nothing."""
+    """Get one from `recording`."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -136,6 +137,13 @@ class Recorder:
             self._film.conclude()
         self._record.summary.update(result.summary)
         self._record.write(self._folder)
+
+
+@contextmanager
+def recording(folder: Path) -> Iterator[Recorder]:
+    """Enter it before the run, so that a folder which cannot be used costs no time and loses nothing."""
+    with sole_use(folder, "a record"):
+        yield Recorder(folder)
 
 
 def _named(arrays: dict[str, Array], prefix: str) -> dict[str, Array]:

@@ -1,7 +1,9 @@
 """Writes files so that none is left half written, and none of the user's own is lost."""
 
+import contextlib
+import fcntl
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -24,6 +26,21 @@ def write_whole(path: Path, write: Callable[[IO[bytes]], object]) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def sole_use(folder: Path, what: str) -> Iterator[None]:
+    """Makes the folder, and keeps other runs and sweeps out of it. A kill leaves no lock behind."""
+    with contextlib.ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.callback(os.close, lock := os.open(folder, os.O_RDONLY))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another sweep or run is using {folder}") from None
+        except OSError as error:
+            raise InputError(f"cannot keep {what} in {folder}: {error.strerror}") from None
+        yield
 
 
 def _is_our_page(path: Path) -> bool:

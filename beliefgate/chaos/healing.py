@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from beliefgate.chaos.invariants import require
 from beliefgate.faults import DEAD, PAUSED
@@ -51,16 +52,15 @@ def cures(session: Session) -> list[dict[str, object]]:
 
 def map_stragglers(session: Session, healed_step: int) -> list[int]:
     """The agents that have yet to merge the map of every peer in a contact, or to find the gate shut."""
-    return [
-        agent
-        for agent, events in enumerate(session.history.events)
-        if not any(
-            event[0] == "contact"
-            and event[1] > healed_step
-            and (not event[4] or set(event[5]) >= set(event[2]))
-            for event in events
+
+    def has_caught_up(events: list[Any]) -> bool:
+        contacts = (event for event in events if event[0] == "contact")
+        return any(
+            step > healed_step and (not is_open or set(merged) >= set(peers))
+            for _, step, peers, _, is_open, merged in contacts
         )
-    ]
+
+    return [agent for agent, events in enumerate(session.history.events) if not has_caught_up(events)]
 
 
 def await_recovery(session: Session, find_stragglers: Callable[[Session, int], list[int]] | None) -> None:

@@ -48,5 +48,6 @@ def check_counts(session: Session) -> None:
 def stragglers(session: Session, healed_step: int) -> list[int]:
     """The agents that lack a label which some agent had before the healing."""
     history = session.history
-    known = [e[2] for events in history.events for e in events if e[0] == "label" and e[1] <= healed_step]
+    given = (event for events in history.events for event in events if event[0] == "label")
+    known = [cell for _, step, cell, _ in given if step <= healed_step]
     return [agent for agent, labels in enumerate(history.views) if labels is None or not labels[known].all()]

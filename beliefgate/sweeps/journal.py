@@ -1,7 +1,6 @@
 """Claims a folder for a sweep, new or to be resumed, and writes its trials down as they end."""
 
 import contextlib
-import fcntl
 import os
 import time
 from pathlib import Path
@@ -19,7 +18,7 @@ from beliefgate.sweeps.folder import (
     read_manifest,
 )
 from beliefgate.sweeps.plan import Plan, label
-from beliefgate.writing import write_whole
+from beliefgate.writing import sole_use, write_whole
 from broker.version import VERSION
 from netem.inputs import InputError
 
@@ -52,17 +51,14 @@ class Journal:
     def __init__(self, folder: Path, plan: Plan, files: dict[str, str]) -> None:
         self._folder, self._plan, self._synced_at = folder, plan, time.monotonic()
         with contextlib.ExitStack() as stack:
+            stack.enter_context(sole_use(folder, "a sweep"))
             try:
-                folder.mkdir(parents=True, exist_ok=True)
-                stack.callback(os.close, lock := os.open(folder, os.O_RDONLY))
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 self._claim(Manifest(plan, VERSION, files))
                 self._finished = (folder / TABLE).exists() and not (folder / JOURNAL).exists()
                 if not self._finished:
                     self._file = stack.enter_context((folder / JOURNAL).open("ab"))
-                    self.add(b"\n" if self._file.tell() else b"")  # ends a line that was cut short
-            except BlockingIOError:
-                raise InputError(f"another sweep is running in {folder}") from None
+                    if self._file.tell():
+                        self.add(b"\n")  # ends a line that was cut short
             except OSError as error:
                 raise InputError(f"cannot keep a sweep in {folder}: {error.strerror}") from None
             self.close = stack.pop_all().close

@@ -38,7 +38,7 @@ def test_a_killed_sweep_takes_its_workers_along_and_resumes(bench, start_cli, cl
     (bench.folder / "hold").touch()
     first = start_cli(*bench.SWEEP, "--workers", 2)
     eventually(lambda: len(bench.held()) == 2 and len(bench.journalled()) == 6)
-    with pytest.raises(InputError, match="another sweep is running"):
+    with pytest.raises(InputError, match="another sweep or run is using"):
         beliefgate.sweep("small.toml", out="out")
     first.kill()
     first.wait()
