@@ -2,7 +2,7 @@
 
 Numba's own cache misses a change in a function from another file, and raises where it cannot write. So each
 module's kernels go to a folder of the user's cache named by the source of that module and of every module of
-this package that it imports, so every copy of one version shares it. Where that folder cannot be written, kernels
+this package that it imports. Every copy of one version shares it. Where that folder cannot be written, kernels
 are compiled at each start.
 """
 
@@ -55,10 +55,13 @@ def _cache_folder(module: str) -> Path | None:
 
 
 class Locator(UserProvidedCacheLocator):  # type: ignore[misc]
-    """Numba's own adds a subfolder that is named by where the source is installed."""
+    """The folder names the source. Numba's own would add where that is installed and, in some versions, when."""
 
     @classmethod
     def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return ""
+
+    def get_source_stamp(self) -> str:
         return ""
 
 
