@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from beliefgate.record import Recorder
+from beliefgate.record import recording
 from beliefgate.results.result import Result
 from beliefgate.scenario_file import ScenarioLike, load_scenario
 from beliefgate.session import Session
@@ -78,8 +78,8 @@ def conduct(
     log_packets: bool = False,
 ) -> Result:
     """`run`, with what the product's own commands need besides."""
-    recorder = None if out is None else Recorder(Path(out))
     with contextlib.ExitStack() as stack:
+        recorder = None if out is None else stack.enter_context(recording(Path(out)))
         session = Session(
             scenario,
             in_process=in_process,
