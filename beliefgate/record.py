@@ -109,12 +109,6 @@ class Recorder:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            if any(folder.iterdir()):
-                raise InputError(f"{folder} is not empty: give --out a new folder")
-        except OSError as error:
-            raise InputError(f"cannot keep a record in {folder}: {error.strerror}") from error
 
     def attach(self, session: "Session") -> None:
         self._film = Film(session)
@@ -143,6 +137,8 @@ class Recorder:
 def recording(folder: Path) -> Iterator[Recorder]:
     """Enter it before the run, so that a folder which cannot be used costs no time and loses nothing."""
     with sole_use(folder, "a record"):
+        if any(folder.iterdir()):
+            raise InputError(f"{folder} is not empty: give --out a new folder")
         yield Recorder(folder)
 
 

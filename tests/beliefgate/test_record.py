@@ -119,3 +119,14 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
     with pytest.raises(beliefgate.InputError, match="not empty"):
         beliefgate.run(ROUGH, in_process=True, out=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    def start_another(_):
+        with pytest.raises(beliefgate.InputError, match="another sweep or run is using"):
+            beliefgate.run(ROUGH, {"seed": 2}, in_process=True, out=tmp_path)
+        return contextlib.nullcontext()
+
+    conduct(ROUGH, in_process=True, out=tmp_path, attachments=[start_another])
+    with open_record(tmp_path) as record:
+        assert record.summary["seed"] == 1
