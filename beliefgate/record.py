@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.lib import format as npy
+from pydantic_core import to_json
 
 from agent.arrays import Array
 from beliefgate.film import Film, Frame
@@ -90,7 +91,7 @@ class Record:
         np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
         _append_stack(folder / "arrays.npz", "frame_levels", [frame.levels for frame in self.frames])
         (folder / "events.json").write_text(json.dumps({"agents": self.events, "faults": self.incidents}))
-        (folder / "packets.json").write_text(json.dumps(self.packets))
+        (folder / "packets.json").write_bytes(to_json(self.packets))  # a long list, and quicker than `json`
         head = {"format": FORMAT, "version": VERSION, "shape": self.shape, "block": self.block}
         body = {"scenario": self.scenario, "summary": self.summary}
         (folder / "run.json").write_text(json.dumps(head | body, indent=1) + "\n")
