@@ -100,8 +100,12 @@ def command_cost(*words: object, program: Sequence[str] = COMMAND) -> Cost:
 
 
 def fork() -> ProcessPoolExecutor:
-    """One copy of this process. What it loads and allocates does not weigh on the next measurement."""
-    return ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
+    """One copy of this process. What it loads and allocates does not weigh on the next measurement.
+
+    What it prints goes to standard error, and so stays out of the tables.
+    """
+    sys.stdout.flush()
+    return ProcessPoolExecutor(1, multiprocessing.get_context("fork"), os.dup2, (2, 1))
 
 
 def call_cost(work: Callable[[], object], warm_up: Callable[[], object]) -> tuple[Cost, float]:

@@ -14,7 +14,7 @@ import jobs
 import numpy as np
 import steps
 from inputs import EVERY_IMPAIRMENT, Values
-from measuring import COMMAND, command_cost, rounded, timed
+from measuring import COMMAND, Cost, command_cost, rounded, timed
 
 import beliefgate
 from beliefgate.sweeps.plan import Plan
@@ -37,6 +37,10 @@ class Figure(NamedTuple):
         return self.target / self.measured if self.at_least else self.measured / self.target
 
 
+def _rest(cost: Cost) -> str:
+    return f"{rounded(cost.cpu_seconds)} s of CPU, {cost.peak_mib:,.0f} MiB"
+
+
 def _command_seconds(*words: str, program: list[str] = COMMAND) -> float:
     return median(command_cost(*words, program=program).wall_seconds for _ in range(3))
 
@@ -56,14 +60,13 @@ def start() -> Iterator[Figure]:
 
 def demo() -> Iterator[Figure]:
     os.environ["NUMBA_CACHE_DIR"] = str(Path(jobs.new_folder()).resolve())
-    yield Figure(
-        "`beliefgate compare`, compiling every kernel", command_cost("compare").wall_seconds, 60, "s"
-    )
+    cost = command_cost("compare")
+    yield Figure("`beliefgate compare`, compiling every kernel", cost.wall_seconds, 60, "s", _rest(cost))
 
 
 def hundred() -> Iterator[Figure]:
     cost = command_cost("run", "--set=agents=100", "--set=world.size=30", "--set=steps=500")
-    yield Figure("100 agent processes, 30×30, 500 steps", cost.wall_seconds, 60, "s")
+    yield Figure("100 agent processes, 30×30, 500 steps", cost.wall_seconds, 60, "s", _rest(cost))
     yield Figure("Memory of that whole run, for each agent", cost.peak_mib / 100, 30, "MiB")
 
 
