@@ -5,6 +5,7 @@ import concurrent.futures
 import contextlib
 import inspect
 import operator
+import sys
 import threading
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
@@ -18,7 +19,6 @@ from agent.grid import Grid
 from broker.hub import RunError
 from netem.inputs import InputError
 
-_log = structlog.get_logger()
 TIMEOUT_SECONDS = 120.0
 _CLOSE_SECONDS = 5.0
 
@@ -49,6 +49,12 @@ def check_prior(brief: Brief) -> None:
             "a search on a platform must say where to look: give the scenario "
             "world.last_seen = [row, col], or a map as world.prior"
         )
+
+
+def _warn(**context: object) -> None:
+    """In a user's own process structlog may be as it comes, and would write to standard output."""
+    output = None if structlog.is_configured() else structlog.PrintLogger(sys.stderr)
+    structlog.wrap_logger(output).warning("the platform failed", **context)
 
 
 class PlatformBody(Body):
@@ -128,7 +134,7 @@ class PlatformBody(Body):
         cell, look, failures = outcome
         for failure in failures:
             self._core.counts["platform_failures"] += 1
-            _log.warning("the platform failed", step=step, call=failure)
+            _warn(step=step, call=failure)
         self._located = cell != AWAY
         if self._located:
             self._core.observe(step, cell, look)
@@ -153,5 +159,5 @@ class PlatformBody(Body):
             try:
                 closing.result(_CLOSE_SECONDS)
             except Exception as error:
-                _log.warning("the platform failed", call=f"close: {error!r}")
+                _warn(call=f"close: {error!r}")
         self._loop.call_soon_threadsafe(self._loop.stop)

@@ -1,5 +1,6 @@
 """A user's own robot in place of the simulation."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -101,6 +102,14 @@ def test_a_failed_look_is_counted_and_teaches_nothing(robot, monkeypatch):
     one, three = (beliefgate.run(scenario | {"steps": steps}, in_process=True) for steps in (1, 3))
     assert (one.platform_failures, three.platform_failures) == (1, 3)
     np.testing.assert_array_equal(one.beliefs[0], three.beliefs[0])
+
+
+def test_failures_in_process_stay_out_of_the_json(cli, tmp_path):
+    for name in ("rover.py", "robots.py"):
+        shutil.copy(name, tmp_path)
+    values = SMALL | {"platform": "robots:Blind", "agents": 1, "steps": 2}
+    done = cli("run", "--in-process", "--json", *(f"--set={key}={value}" for key, value in values.items()))
+    assert json.loads(done.stdout)["platform_failures"] == done.stderr.count("no camera") == 2
 
 
 def test_a_robot_off_the_grid_takes_no_step():
