@@ -1,6 +1,6 @@
 """Measures the `evidence` policy in-process, beside `eg-tdp` on the same seeds, with 95% intervals.
 
-Run with `python benchmarks/evidence.py [PART]...`. With no part named it runs them all, in about ten minutes.
+Run with `python benchmarks/evidence.py [PART]...`. With no part named it runs them all, in about six minutes.
 """
 
 import itertools
@@ -23,7 +23,7 @@ Values = dict[str, Any]
 EVIDENCE, EG_TDP = {"search.policy": "evidence"}, {"search.policy": "eg-tdp"}
 SIDES, GAPS = (10, 15, 20, 25, 30, 40, 45, 50, 100), (5, 10, 25, 50, 100, 200)
 TARGETS = ("stationary", "corner", "evasive", "random")
-STEPS, TRACK_SIDE, OLD_STEPS = 2500, 40, 200
+STEPS, TRACK_SIDES, OLD_STEPS = 2500, (20, 30, 40, 60), 200
 
 
 def play(worlds: Iterable[Values], *settings: Values) -> list[Result]:
@@ -89,14 +89,9 @@ def variants() -> None:
     contest("patrol", [{"world.size": side, "world.target": "patrol"} for side in (20, 30, 50) * 6])
 
 
-def _fold(distance: Array) -> Array:
-    """Goes to and fro between 0 and 1."""
-    return np.asarray(1 - np.abs(distance % 2 - 1))
-
-
-def _round(corners: list[tuple[float, float]]) -> Callable[[Array], tuple[Array, Array]]:
+def _round(rows: Array, cols: Array) -> Callable[[Array], tuple[Array, Array]]:
     """Goes round a polygon at an even pace."""
-    points = np.array([*corners, corners[0]])
+    points = np.column_stack([np.append(rows, rows[0]), np.append(cols, cols[0])])
     reached = np.cumsum([0, *np.hypot(*np.diff(points, axis=0).T)])
     return lambda far: (
         np.interp(far % reached[-1], reached, points[:, 0]),
@@ -104,40 +99,40 @@ def _round(corners: list[tuple[float, float]]) -> Callable[[Array], tuple[Array,
     )
 
 
-def _polar(radii: Array, angles: Array) -> list[tuple[float, float]]:
-    return list(zip(0.5 + radii * np.sin(angles), 0.5 + radii * np.cos(angles), strict=True))
-
-
 _TURN = np.linspace(0, 2 * np.pi, 400, endpoint=False)
 # Each takes the distance travelled, in grid sides, and gives the row and column as shares of a side.
 SHAPES = {
-    "spiral": _round(_polar(0.05 + 0.4 * _fold(_TURN / np.pi), 5 * _TURN)),
-    "clover": _round(_polar(0.3 + 0.15 * np.cos(3 * _TURN), _TURN)),
-    "star": _round(_polar(np.full(5, 0.45), np.arange(5) * 0.8 * np.pi)),
-    "dog-leg": _round([(0.1, 0.15), (0.1, 0.8), (0.55, 0.55), (0.9, 0.9), (0.85, 0.2), (0.5, 0.3)]),
+    "bean": _round(0.5 + 0.3 * np.sin(_TURN) + 0.12 * np.cos(2 * _TURN), 0.5 + 0.38 * np.cos(_TURN)),
+    "knot": _round(0.5 + 0.4 * np.sin(2 * _TURN + 0.4), 0.5 + 0.35 * np.sin(3 * _TURN)),
+    "ell": _round(np.array([0.1, 0.1, 0.6, 0.6, 0.88, 0.88]), np.array([0.15, 0.4, 0.4, 0.9, 0.9, 0.15])),
+    "bow": _round(np.array([0.2, 0.8, 0.2, 0.8]), np.array([0.12, 0.85, 0.85, 0.12])),
+    "errands": _round(np.array([0.4, 0.12, 0.3, 0.75, 0.6, 0.9]), np.array([0.3, 0.55, 0.9, 0.7, 0.45, 0.1])),
 }
-# Each gives the speed at each step, in cells.
-PACES: dict[str, Callable[[Array], Array]] = {
-    "0.04 cells a step": lambda step: np.full(step.size, 0.04),
-    "0.1 cells a step": lambda step: np.full(step.size, 0.1),
-    "0.3 cells a step": lambda step: np.full(step.size, 0.3),
-    "1 cell a step": lambda step: np.full(step.size, 1.0),
-    "0.5 for 60 steps, then a rest of 240": lambda step: 0.5 * (step % 300 >= 240),
+_STEP = np.arange(STEPS)
+# The speed at each step, in cells.
+PACES = {f"{speed} a step": np.full(STEPS, speed) for speed in (0.03, 0.07, 0.13, 0.3, 1)} | {
+    "from 0 up to 0.15, every 800 steps": 0.15 * (_STEP % 800) / 800,
+    "a rest of 450, then 0.5 for 30 steps": 0.5 * (_STEP % 480 >= 450),
 }
 
 
 def tracks() -> None:
-    """Tracks that played no part in the tuning: four shapes from three starts, at each pace. Rows as in `variants`."""
+    """Tracks that played no part in the tuning: five shapes on four grids, at each pace. Rows as in `variants`."""
+    ours: list[Result] = []
+    theirs: list[Result] = []
     with tempfile.TemporaryDirectory() as folder:
         for name, pace in PACES.items():
             worlds = []
-            for (shape, place), start in itertools.product(SHAPES.items(), (0.3, 1.4, 2.5)):
-                shares = place(start + np.cumsum(pace(np.arange(STEPS))) / TRACK_SIDE)
-                path = Path(folder) / f"{shape}-{start}-{name}.csv"
-                cells = np.rint(np.column_stack(shares) * (TRACK_SIDE - 1))
+            for (shape, place), side in itertools.product(SHAPES.items(), TRACK_SIDES):
+                shares = place(side / 20 + np.cumsum(pace) / side)
+                path = Path(folder) / f"{shape}-{side}-{name}.csv"
+                cells = np.rint(np.column_stack(shares) * (side - 1))
                 np.savetxt(path, cells, "%d", ",", header="row,col", comments="")
-                worlds.append({"world.size": TRACK_SIDE, "world.track": str(path)})
-            contest(name, worlds)
+                worlds.append({"world.size": side, "world.track": str(path)})
+            ours += play(worlds, EVIDENCE)
+            theirs += play(worlds, EG_TDP)
+            versus(name, ours[-len(worlds) :], theirs[-len(worlds) :])
+    versus("all tracks", ours, theirs)
 
 
 def radio() -> None:

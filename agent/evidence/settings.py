@@ -69,7 +69,7 @@ def _diffusion(weight: float, straight: float, diagonal: float) -> Hypothesis:
 LEAN = (
     # Still: for good, and for a while.
     Hypothesis(weight=0.6, entry=0.02, leave=2e-5),
-    Hypothesis(weight=0.1, entry=0.35, leave=3e-3),
+    Hypothesis(weight=0.2, entry=1.3, leave=2e-3),
     _diffusion(0.1, straight=0.03, diagonal=0.01),
     _diffusion(0.07, straight=0.1, diagonal=0.06),
     # Drifting at 0.07 cells a step: by stairs, and along an axis.
@@ -83,8 +83,19 @@ GENERAL = (
     _drift(0.12, n=0.64, e=0.04, w=0.04),
     _drift(0.08, ne=0.4, n=0.05, e=0.05),
     # At about 1: unsteadily, and in a line.
-    Hypothesis(n=0.54, ne=0.18, nw=0.18, se=0.05, sw=0.05, headings=8, wall="dodge", weight=0.06, leave=5e-4),
-    Hypothesis(n=1, headings=8, wall="turn", weight=0.08, leave=1e-3, turn=2e-3),
+    Hypothesis(
+        n=0.54,
+        ne=0.18,
+        nw=0.18,
+        se=0.05,
+        sw=0.05,
+        headings=8,
+        wall="dodge",
+        weight=0.16,
+        entry=0.06,
+        leave=5e-4,
+    ),
+    Hypothesis(n=1, headings=8, wall="turn", weight=0.08, entry=0.15, leave=2e-3, turn=2e-3),
 )
 
 _DECLARED = TypeAdapter(tuple[Hypothesis, ...])
@@ -108,7 +119,7 @@ def hypotheses(motion: Motion, cells: int) -> tuple[Hypothesis, ...]:
 
 def jump_chance(motion: Motion) -> float:
     """Of turning up on any cell, a step. For a declared model it only keeps every cell possible."""
-    return 1e-5 if motion == "unknown" else 1e-200
+    return 1e-4 if motion == "unknown" else 1e-200
 
 
 def check_size(motion: Motion, agents: int, cells: int) -> None:
