@@ -4,21 +4,19 @@ Run with `python benchmarks/evidence.py [PART]...`. With no part named it runs t
 """
 
 import itertools
-import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from time import perf_counter, process_time
-from typing import Any
 
 import numpy as np
+from inputs import Values
+from measuring import chosen_parts, timed
 
 import beliefgate
 from agent.arrays import Array
 from beliefgate import Result
 from beliefgate.intervals import Estimate, mean_interval, saving_interval, share_interval
-
-Values = dict[str, Any]
 
 EVIDENCE, EG_TDP = {"search.policy": "evidence"}, {"search.policy": "eg-tdp"}
 SIDES, GAPS = (10, 15, 20, 25, 30, 40, 45, 50, 100), (5, 10, 25, 50, 100, 200)
@@ -185,31 +183,23 @@ def slow() -> None:
 
 
 def speed() -> None:
-    """CPU and wall seconds for the default run, and how a long run grows."""
+    """Wall and CPU seconds for the default run, and how a long run grows."""
     for name, settings in (
         ("eg-tdp", EG_TDP),
         ("evidence, still", EVIDENCE | {"search.motion": "still"}),
         ("evidence", EVIDENCE),
     ):
         play([{"steps": 100}], settings)
-        seconds = []
-        for seed in range(1, 6):
-            cpu, wall = process_time(), perf_counter()
-            play([{"seed": seed}], settings)
-            seconds.append((process_time() - cpu, perf_counter() - wall))
-        print(
-            f"| {name} | {mean(np.array(seconds)[:, 0], 2)} | {mean(np.array(seconds)[:, 1], 2)} |",
-            flush=True,
-        )
+        costs = np.array([timed(partial(play, [{"seed": seed}], settings)) for seed in range(1, 6)])
+        print(f"| {name} | {mean(costs[:, 0], 2)} | {mean(costs[:, 1], 2)} |", flush=True)
     scenario = beliefgate.load_scenario(None, EVIDENCE | {"steps": 10 * STEPS})
     with beliefgate.Session(scenario, in_process=True, journal=False) as session:
         core = session.team.members[0].core
         for step in range(STEPS, scenario.steps + 1, STEPS):
-            cpu = process_time()
-            session.advance_to(step)
+            cpu = timed(partial(session.advance_to, step)).cpu_seconds
             held = sum(book.size_bytes() for book in core.books) / (step * scenario.agents)
             print(
-                f"step {step:,}: {process_time() - cpu:.2f} s for the last {STEPS:,}, {held:.2f} bytes a look, "
+                f"step {step:,}: {cpu:.2f} s for the last {STEPS:,}, {held:.2f} bytes a look, "
                 f"{len(core.posterior.checkpoints)} checkpoints, "
                 f"{core.posterior.predictions / step:.2f} filter steps a step"
             )
@@ -218,8 +208,6 @@ def speed() -> None:
 PARTS = {part.__name__: part for part in (table, variants, tracks, radio, talk, slow, speed)}
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"there is no part {unknown.pop()!r}; the parts are {', '.join(PARTS)}")
-    for chosen in sys.argv[1:] or PARTS:
+    for chosen in chosen_parts(__doc__, PARTS):
         print(f"\n{chosen}: {PARTS[chosen].__doc__}", flush=True)
         PARTS[chosen]()
