@@ -9,7 +9,7 @@ import tomllib
 import pytest
 
 import beliefgate
-from beliefgate.scenario import dotted_keys
+from beliefgate.dotted import dotted_keys
 from beliefgate.scenario_file import built_in_names, parse_settings
 from tests.docs.pages import PAGES, ROOT, Page
 from tests.docs.reader import CLI, check_extras, check_script, find_command
