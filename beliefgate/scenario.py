@@ -12,7 +12,6 @@ from agent.search.policies import POLICIES
 from agent.search.settings import SearchSettings
 from agent.settings import SensorSettings, WorldSettings
 from agent.survey.settings import SurveySettings
-from beliefgate.dotted import dotted_keys as dotted_keys
 from beliefgate.dotted import flatten, set_dotted
 from beliefgate.faults import Fault, Health
 from beliefgate.maps import load_world
