@@ -50,8 +50,13 @@ class LookSharer(Searcher):
         if step > max(ring[step % _MEMORY_STEPS], self._joined_step):
             ring[step % _MEMORY_STEPS] = step
             self._places[sender] = max(self._places[sender], (step, cell))
-            learn(self.mind.belief, self.knowledge.sensors[sender], cell, look)
-            self.unsaved = True
+            self.recall(note := (sender, cell, look))
+            if self.notes is not None:  # a snapshot would write the whole map at every step
+                self.notes.append(note)
+
+    def recall(self, note: tuple[int, int, int]) -> None:
+        sender, cell, look = note
+        learn(self.mind.belief, self.knowledge.sensors[sender], cell, look)
 
     def rejoin(self, now_us: int) -> None:
         self._joined_step = self._sent_step = self.step_at(now_us)

@@ -172,3 +172,13 @@ def test_evidence_writes_only_its_news_and_gets_every_look_back(tmp_path, motion
         list(book.read(1, 1000)) for book in core.books
     ]
     assert np.abs(reborn.core.view() - core.view()).max() < 1e-12
+
+
+def test_full_comm_writes_looks_and_no_map_and_gets_its_belief_back(tmp_path):
+    scenario = load_scenario(SMALL | {"search.policy": "full-comm", "world.size": 100})
+    members, (reborn,) = build_members(scenario.brief(), [0, 1]), build_members(scenario.brief(), [0])
+    with contextlib.closing(Journal(tmp_path, "m", members[0].core, durable=False)) as members[0].journal:
+        play(Hub(scenario.link, 2, 1, scenario.step_us), members, scenario.steps * scenario.step_us - 1)
+    assert sum(map(len, contents(tmp_path).values())) < 100 * 100
+    Journal(tmp_path, "m", reborn.core, durable=False).close()
+    assert np.allclose(reborn.core.view(), members[1].core.view(), rtol=1e-12, atol=0)
