@@ -83,7 +83,7 @@ FEATURES = {
     "evidence": Feature(search(policy("evidence")), SHORT, ALL),
     "evidence-still": Feature(search(policy("evidence", motion="still")), SHORT, ALL),
     "evidence-acoustic": Feature(
-        search(policy("evidence") | ACOUSTIC), {"cells": 1000, "steps": 401, "agents": 5}, STEPS
+        search(policy("evidence") | ACOUSTIC), {"cells": 1000, "steps": 1001, "agents": 5}, STEPS
     ),
     "zlib": Feature(search(policy("arith", codec="zlib")), SHORT, ALL),
     "delta": Feature(search(policy("arith", codec="delta")), SHORT, ALL),

@@ -135,13 +135,13 @@ def recording() -> Iterator[Figure]:
     def by_command(record: bool) -> float:
         return command_cost("run", *(["--out", jobs.new_folder()] if record else [])).wall_seconds
 
-    def by_call(record: bool) -> float:
-        return timed(
-            partial(beliefgate.run, in_process=True, out=jobs.new_folder() if record else None)
-        ).wall_seconds
+    def by_call(scenario: str | None, record: bool) -> float:
+        out = jobs.new_folder() if record else None
+        return timed(partial(beliefgate.run, scenario, in_process=True, out=out)).wall_seconds
 
     yield _added_by_a_record("`beliefgate run`", 3, by_command)
-    yield _added_by_a_record("`beliefgate.run(in_process=True)`", 41, by_call)
+    yield _added_by_a_record("`beliefgate.run(in_process=True)`", 41, partial(by_call, None))
+    yield _added_by_a_record("`beliefgate.run('survey', in_process=True)`", 41, partial(by_call, "survey"))
 
 
 def replay() -> Iterator[Figure]:
