@@ -100,18 +100,27 @@ def _round(rows: Array, cols: Array) -> Callable[[Array], tuple[Array, Array]]:
 _TURN = np.linspace(0, 2 * np.pi, 400, endpoint=False)
 # Each takes the distance travelled, in grid sides, and gives the row and column as shares of a side.
 SHAPES = {
-    "bean": _round(0.5 + 0.3 * np.sin(_TURN) + 0.12 * np.cos(2 * _TURN), 0.5 + 0.38 * np.cos(_TURN)),
-    "knot": _round(0.5 + 0.4 * np.sin(2 * _TURN + 0.4), 0.5 + 0.35 * np.sin(3 * _TURN)),
-    "ell": _round(np.array([0.1, 0.1, 0.6, 0.6, 0.88, 0.88]), np.array([0.15, 0.4, 0.4, 0.9, 0.9, 0.15])),
-    "bow": _round(np.array([0.2, 0.8, 0.2, 0.8]), np.array([0.12, 0.85, 0.85, 0.12])),
-    "errands": _round(np.array([0.4, 0.12, 0.3, 0.75, 0.6, 0.9]), np.array([0.3, 0.55, 0.9, 0.7, 0.45, 0.1])),
+    "egg": _round(0.5 + 0.4 * np.sin(_TURN), 0.5 + 0.25 * np.cos(_TURN) * (1 + 0.4 * np.sin(_TURN))),
+    "loops": _round(
+        0.5 + 0.28 * np.sin(_TURN) + 0.14 * np.sin(4 * _TURN),
+        0.5 + 0.28 * np.cos(_TURN) + 0.14 * np.cos(4 * _TURN),
+    ),
+    "tee": _round(np.array([0.15, 0.15, 0.15, 0.85, 0.15]), np.array([0.1, 0.9, 0.5, 0.5, 0.5])),
+    "wedge": _round(np.array([0.1, 0.55, 0.9]), np.array([0.2, 0.92, 0.35])),
+    "calls": _round(np.array([0.8, 0.5, 0.15, 0.35, 0.65]), np.array([0.15, 0.4, 0.25, 0.85, 0.75])),
 }
 _STEP = np.arange(STEPS)
-# The speed at each step, in cells.
+# The speed at each step, in cells. Below 0 the target goes back the way it came.
 PACES = {f"{speed} a step": np.full(STEPS, speed) for speed in (0.03, 0.07, 0.13, 0.3, 1)} | {
-    "from 0 up to 0.15, every 800 steps": 0.15 * (_STEP % 800) / 800,
-    "a rest of 450, then 0.5 for 30 steps": 0.5 * (_STEP % 480 >= 450),
+    "from 0.15 down to 0, every 700 steps": 0.15 * (-_STEP % 700) / 700,
+    "a rest of 300, then 0.6 for 25 steps": 0.6 * (_STEP % 325 >= 300),
+    "to and fro over a cell or two, every 10 steps": 0.4 * np.cos(_STEP * np.pi / 5),
 }
+
+
+def _tracked(path: Path, side: int, cells: Array) -> Values:
+    np.savetxt(path, cells, "%d", ",", header="row,col", comments="")
+    return {"world.size": side, "world.track": str(path)}
 
 
 def tracks() -> None:
@@ -123,14 +132,23 @@ def tracks() -> None:
             worlds = []
             for (shape, place), side in itertools.product(SHAPES.items(), TRACK_SIDES):
                 shares = place(side / 20 + np.cumsum(pace) / side)
-                path = Path(folder) / f"{shape}-{side}-{name}.csv"
                 cells = np.rint(np.column_stack(shares) * (side - 1))
-                np.savetxt(path, cells, "%d", ",", header="row,col", comments="")
-                worlds.append({"world.size": side, "world.track": str(path)})
+                worlds.append(_tracked(Path(folder) / f"{shape}-{side}-{name}.csv", side, cells))
             ours += play(worlds, EVIDENCE)
             theirs += play(worlds, EG_TDP)
             versus(name, ours[-len(worlds) :], theirs[-len(worlds) :])
     versus("all tracks", ours, theirs)
+
+
+def inset() -> None:
+    """The built-in paths on 24×24, as tracks in the middle of 30×30, away from its walls. Rows as in `variants`."""
+    with tempfile.TemporaryDirectory() as folder:
+        for target in ("corner", "evasive", "patrol"):
+            worlds = []
+            for seed, run in enumerate(play([{"world.size": 24, "world.target": target}] * 20, EG_TDP)):
+                cells = np.column_stack(np.divmod(run.history.trail["target"][0, 1:], 24)) + 3
+                worlds.append(_tracked(Path(folder) / f"{target}-{seed}.csv", 30, cells))
+            contest(target, worlds)
 
 
 def radio() -> None:
@@ -205,7 +223,7 @@ def speed() -> None:
             )
 
 
-PARTS = {part.__name__: part for part in (table, variants, tracks, radio, talk, slow, speed)}
+PARTS = {part.__name__: part for part in (table, variants, tracks, inset, radio, talk, slow, speed)}
 
 if __name__ == "__main__":
     for chosen in chosen_parts(__doc__, PARTS):

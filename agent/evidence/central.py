@@ -42,13 +42,13 @@ def central_posterior(
 
     bank, prior = hypotheses(motion, grid.moves.size), prior_of(log_prior)
     hops = [_hop_matrix(hypothesis, grid) for hypothesis in bank]
-    beliefs = [np.tile(prior * each.weight / each.headings, (each.headings, 1)) for each in bank]
+    beliefs = [np.outer(each.shares, prior * each.weight) for each in bank]
     for now in range(1, step + 1):
         if now % SWITCH_STEPS == 0:
             beliefs = _switch(bank, beliefs, jump_chance(motion), grid)
         for index, hypothesis in enumerate(bank):
             if now > 1 and now % hypothesis.every == 0:
-                beliefs[index] = (hops[index] @ beliefs[index].ravel()).reshape(hypothesis.headings, -1)
+                beliefs[index] = (hops[index] @ beliefs[index].ravel()).reshape(-1, prior.size)
         for sensor, cell, look in zip(sensors, cells[:, now], looks[:, now], strict=True):
             if look != NO_LOOK:
                 for belief in beliefs:
@@ -60,16 +60,16 @@ def central_posterior(
 
 
 def _hop_matrix(hypothesis: Hypothesis, grid: Grid) -> sparse.csr_array:
-    """The chance of each (heading, cell) after a hop, in rows, from each before it."""
-    size, parts = grid.moves.size, []
+    """The chance of each (state, cell) after a hop, in rows, from each before it."""
+    size, states, parts = grid.moves.size, len(hypothesis.shares), []
     for allowed in np.unique(grid.moves[grid.moves > 0]).tolist():
         cells = np.flatnonzero(grid.moves == allowed)
-        for heading in range(hypothesis.headings):
-            for (new, move), chance in hop_chances(hypothesis, heading, allowed).items():
+        for state in range(states):
+            for (new, move), chance in hop_chances(hypothesis, state, allowed).items():
                 there = cells + offset(move, grid.cols)
-                parts.append((np.full(cells.size, chance), new * size + there, heading * size + cells))
+                parts.append((np.full(cells.size, chance), new * size + there, state * size + cells))
     chances, after, before = map(np.concatenate, zip(*parts, strict=True))
-    return sparse.csr_array((chances, (after, before)), shape=(hypothesis.headings * size,) * 2)
+    return sparse.csr_array((chances, (after, before)), shape=(states * size,) * 2)
 
 
 def _switch(bank: tuple[Hypothesis, ...], beliefs: list[Floats], jump: float, grid: Grid) -> list[Floats]:
@@ -81,6 +81,6 @@ def _switch(bank: tuple[Hypothesis, ...], beliefs: list[Floats], jump: float, gr
     return [
         belief * (1 - SWITCH_STEPS * (each.leave + each.turn + jump))
         + SWITCH_STEPS * each.turn * belief.mean(axis=0)
-        + SWITCH_STEPS * leaving * (each.entry or each.weight) / entries / each.headings
+        + SWITCH_STEPS * np.outer(each.shares, leaving) * (each.entry or each.weight) / entries
         for each, belief in pairs
     ]

@@ -1,4 +1,4 @@
-"""The Bayes filter over (hypothesis, heading, cell): a hidden Markov model's forward pass.
+"""The Bayes filter over (hypothesis, state, cell): a hidden Markov model's forward pass.
 
 Weights are unnormalised, with a running total, so a look touches one cell of each layer. All layers lie in one
 array, each in a slot with a margin on both sides, and one slot is spare. A layer that is sure of its move is
@@ -184,6 +184,23 @@ def _spread(model: Model, layers: Layers, layer: int) -> None:
     _take_spare(layers, layer)
 
 
+@polynomial_kernel
+def _loiter(model: Model, layers: Layers, layer: int) -> None:
+    """Swaps weight between a home layer and, a hop away, each layer after it."""
+    rules, weights, out = model.layers[layer], layers.weights, layers.weights[layers.homes[-1] :]
+    home, back, hops = weights[layers.origins[layer] :], rules["back"], rules["hops"]
+    _scale_into(out, home, rules["chances"][hops], model.cells)
+    for hop in range(hops):
+        away, chance = (
+            weights[layers.origins[layer + 1 + hop] + rules["offsets"][hop] :],
+            rules["chances"][hop],
+        )
+        for cell in range(model.cells):
+            out[cell] += back * away[cell]
+            away[cell] = (1 - back) * away[cell] + chance * home[cell]
+    _take_spare(layers, layer)
+
+
 @inline_kernel
 def _in_a_row(cells: RimCells, count: int) -> bool:
     """Whether that many cells follow one another, as along the top edge, and so need no look-up."""
@@ -211,7 +228,9 @@ def _hop(model: Model, layers: Layers, layer: int) -> None:
                 lifted[index], weights[cells[index]] = weights[cells[index]], 0.0
     _clear(layers.weights[origin - reach :], reach)
     _clear(weights[model.cells :], reach)
-    if rules["moves"] > 1:
+    if rules["back"]:
+        _loiter(model, layers, layer)
+    elif rules["moves"] > 1:
         _spread(model, layers, layer)
     else:
         layers.origins[layer] -= rules["offsets"][0]
@@ -242,7 +261,7 @@ def predict(model: Model, layers: Layers, step: int) -> None:
     if step % SWITCH_STEPS == 0:
         _switch(model, layers)
     for layer in range(layers.origins.size):
-        if step % model.layers[layer]["every"] == 0:
+        if step % model.layers[layer]["every"] == 0 and model.layers[layer]["moves"]:
             _hop(model, layers, layer)
     for layer in range(layers.origins.size):
         if step % model.layers[layer]["every"] == 0:

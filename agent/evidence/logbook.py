@@ -1,7 +1,7 @@
 """What an agent knows of one agent's history: a byte for each step, with holes where it has not heard yet.
 
 A byte holds the look, and the move that led to its cell. Where the cell before is unknown or out of reach, the
-cell itself is kept as an anchor, and so is that of every 32nd step. An entry never changes once it is made.
+cell itself is kept as an anchor, and so is that of every 32nd step. What an entry says never changes.
 """
 
 import sys
@@ -75,11 +75,23 @@ class Logbook:
                 self._milestones[step // _MILESTONE_STEPS] = cell
             news.append((step, cell, look))
         if first != self.latest + 1:
+            self._release_anchors(news)
             self.holes.remove(first, last)
             self.holes.add(self.latest + 1, first - 1)
         if last > self.latest:
             self.latest, self._latest_cell = last, before
         return news
+
+    def _release_anchors(self, news: list[tuple[int, int, int]]) -> None:
+        """An entry that came before the one that precedes it was anchored, which takes a hundred bytes."""
+        for step, cell, _ in news:
+            if (
+                cell != AWAY
+                and step + 1 in self._anchors
+                and (move := self._moves.get(self._anchors[step + 1] - cell))
+            ):
+                self._codes[step + 1] = move << 2 | self._codes[step + 1] & 3
+                del self._anchors[step + 1]
 
     def read(self, first: int, last: int) -> Iterator[tuple[int, int, int]]:
         """The (step, cell, look) of each step that is known from `first` to `last`."""

@@ -1,6 +1,6 @@
 """Motion hypotheses as the tables that the filter's kernels read.
 
-The filter's state is a stack of layers: a weight for each cell, under each heading of each hypothesis. In open
+The filter's state is a stack of layers: a weight for each cell, in each state of each hypothesis. In open
 ground a layer hops by one 3×3 stencil. The rim, which is every cell with a move that is not allowed, goes by a
 table instead. Its cells are grouped by their allowed moves, so one row of the table serves a whole wall.
 """
@@ -28,9 +28,14 @@ _SLACK_ROWS = 16  # how far a layer can slide before it must be copied back
 
 LAYER = np.dtype(
     [
-        ("moves", np.int64),  # how many it may make, staying included
+        ("moves", np.int64),  # how many it may make, staying included; 0 if its home layer moves it
+        ("hops", np.int64),  # the same without staying, which comes last
         ("offsets", np.int64, 10),  # what each adds to a cell, and then zeros
         ("chances", np.float64, 10),
+        (
+            "back",
+            np.float64,
+        ),  # if not 0, this is a loiterer's home, and the next layers are where its hops lead
         ("every", np.int64),
         ("hypothesis", np.int64),
         ("start", np.float64),  # the share of the prior
@@ -85,8 +90,20 @@ def _ways_out(hypothesis: Hypothesis, heading: int, blocked: int) -> dict[tuple[
 
 
 @functools.lru_cache(maxsize=4096)
-def hop_chances(hypothesis: Hypothesis, heading: int, allowed: int) -> dict[tuple[int, int], float]:
-    """The chance of each (new heading, move), on a cell with that bit mask of allowed moves."""
+def hop_chances(hypothesis: Hypothesis, state: int, allowed: int) -> dict[tuple[int, int], float]:
+    """The chance of each (new state, move), on a cell with that bit mask of allowed moves."""
+    if not hypothesis.back:
+        return _heading_chances(hypothesis, state, allowed)
+    ways_out = [STAY, *(move for move in _open_hops(hypothesis, 0) if move != STAY)]  # by state
+    if not state:
+        hops = _heading_chances(hypothesis, 0, allowed)
+        return {(ways_out.index(move), move): chance for (_, move), chance in hops.items()}
+    if allowed >> (home := 8 - ways_out[state]) & 1:
+        return {(0, home): hypothesis.back, (state, STAY): 1 - hypothesis.back}
+    return {(state, STAY): 1}  # no target is ever in that state on such a cell
+
+
+def _heading_chances(hypothesis: Hypothesis, heading: int, allowed: int) -> dict[tuple[int, int], float]:
     chances: dict[tuple[int, int], float] = defaultdict(float)
     for move, chance in _open_hops(hypothesis, heading).items():
         ways = {(heading, move): 1.0} if allowed >> move & 1 else _ways_out(hypothesis, heading, move)
@@ -96,22 +113,31 @@ def hop_chances(hypothesis: Hypothesis, heading: int, allowed: int) -> dict[tupl
     return dict(chances)
 
 
+def _own_hops(hypothesis: Hypothesis, state: int) -> dict[int, float]:
+    """Those that a layer makes by itself. A loiterer's are all its home layer's."""
+    return {} if hypothesis.back and state else _open_hops(hypothesis, state)
+
+
 def _layer_table(bank: tuple[Hypothesis, ...], jump: float, cols: int) -> NDArray[np.void]:
-    layers = np.zeros(sum(hypothesis.headings for hypothesis in bank), LAYER)
+    layers = np.zeros(sum(len(hypothesis.shares) for hypothesis in bank), LAYER)
     rows = iter(layers)
     for index, hypothesis in enumerate(bank):
-        for heading in range(hypothesis.headings):
-            layer, hops = next(rows), _open_hops(hypothesis, heading)
-            layer["moves"] = len(hops)
+        for state, share in enumerate(hypothesis.shares):
+            layer, hops = next(rows), _own_hops(hypothesis, state)
+            layer["moves"], layer["hops"], layer["back"] = (
+                len(hops),
+                len(hops.keys() - {STAY}),
+                hypothesis.back,
+            )
             layer["offsets"][: len(hops)] = [offset(move, cols) for move in hops]
             layer["chances"][: len(hops)] = list(hops.values())
             layer["every"], layer["hypothesis"] = hypothesis.every, index
-            layer["start"] = hypothesis.weight / hypothesis.headings
+            layer["start"] = hypothesis.weight * share
             layer["keep"] = max(0, 1 - (hypothesis.leave + hypothesis.turn + jump) * SWITCH_STEPS)
-            layer["turn"] = hypothesis.turn * SWITCH_STEPS / hypothesis.headings
-            layer["entry"] = (hypothesis.entry or hypothesis.weight) / hypothesis.headings
-    for share in ("start", "entry"):
-        layers[share] /= layers[share].sum()
+            layer["turn"] = hypothesis.turn * SWITCH_STEPS * share
+            layer["entry"] = (hypothesis.entry or hypothesis.weight) * share
+    for field in ("start", "entry"):
+        layers[field] /= layers[field].sum()
     return layers
 
 
@@ -124,15 +150,15 @@ def make_model(motion: Motion, grid: Grid) -> Model:
     lifts: list[tuple[int, ...]] = []
     flows: list[tuple[int, ...]] = []
     flow_chances, lifted = [], 0
-    pairs = [(hypothesis, heading) for hypothesis in bank for heading in range(hypothesis.headings)]
-    for index, (hypothesis, heading) in enumerate(pairs):
+    pairs = [(hypothesis, state) for hypothesis in bank for state in range(len(hypothesis.shares))]
+    for index, (hypothesis, state) in enumerate(pairs):
         first_lift, first_flow = len(lifts), len(flows)
-        needed = sum(1 << move for move in _open_hops(hypothesis, heading))
+        needed = sum(1 << move for move in _own_hops(hypothesis, state))
         for allowed, first, count in groups:
             if needed & ~allowed:
                 lifts.append((first, count, lifted))
-                for (new, move), chance in hop_chances(hypothesis, heading, allowed).items():
-                    flows.append((first, count, lifted, index - heading + new, offset(move, grid.cols)))
+                for (new, move), chance in hop_chances(hypothesis, state, allowed).items():
+                    flows.append((first, count, lifted, index - state + new, offset(move, grid.cols)))
                     flow_chances.append(chance)
                 lifted += count
         layers["lifts"][index], layers["flows"][index] = (first_lift, len(lifts)), (first_flow, len(flows))

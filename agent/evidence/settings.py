@@ -8,7 +8,7 @@ from agent.evidence.switching import SWITCH_STEPS
 from netem.inputs import InputError, Settings
 
 MAX_HYPOTHESES = 32
-MAX_WEIGHTS = 100_000_000  # agents × headings × cells
+MAX_WEIGHTS = 100_000_000  # agents × states × cells
 MAX_GENERAL_CELLS = 100_000  # above this only the slowest drifts are kept, which is a fifth of the work
 COMPASS = ("n", "ne", "e", "se", "s", "sw", "w", "nw")
 
@@ -20,6 +20,7 @@ class Hypothesis(Settings):
     """One way to move. At every `every`-th step the target hops with these chances, or else stays.
 
     North is towards row 0. `headings` adds copies that are turned by right angles (4) or by 45° (8).
+    With `back` the target loiters: after a hop, its only move is back to the cell that it left.
     """
 
     n: Chance = 0
@@ -31,6 +32,7 @@ class Hypothesis(Settings):
     w: Chance = 0
     nw: Chance = 0
     every: int = Field(default=1, ge=1, le=1000, strict=True)
+    back: Chance = 0
     headings: Literal[1, 4, 8] = 1
     wall: Literal["wait", "dodge", "rebound", "turn"] = "wait"
     weight: Weight = 1  # at the start
@@ -43,12 +45,21 @@ class Hypothesis(Settings):
         """The chances, clockwise from north."""
         return tuple(getattr(self, point) for point in COMPASS)
 
+    @property
+    def shares(self) -> tuple[float, ...]:
+        """How a target that takes it up is shared among its states: the headings, or home and then each hop."""
+        if self.back:
+            return (1, *(0 for chance in self.hops if chance))
+        return (1 / self.headings,) * self.headings
+
     @model_validator(mode="after")
     def _check_sums(self) -> Self:
         if sum(self.hops) > 1 + 1e-12:
             raise ValueError(f"the chances {', '.join(COMPASS)} add up to {sum(self.hops):g}, more than 1")
         if (self.leave + self.turn) * SWITCH_STEPS > 1:
             raise ValueError(f"leave and turn must add up to at most 1/{SWITCH_STEPS}")
+        if self.back and (self.headings > 1 or self.turn or self.wall not in ("wait", "dodge")):
+            raise ValueError('with back there are no headings and no turn, and wall is "wait" or "dodge"')
         return self
 
 
@@ -61,17 +72,20 @@ def _drift(weight: float, **hops: float) -> Hypothesis:
     return Hypothesis.model_validate(shape | hops)
 
 
-def _diffusion(weight: float, straight: float, diagonal: float) -> Hypothesis:
-    hops = {point: straight if len(point) == 1 else diagonal for point in COMPASS}
-    return Hypothesis.model_validate({"every": 4, "leave": 5e-4, "weight": weight} | hops)
+def _spreading(straight: float, diagonal: float, **rules: object) -> Hypothesis:
+    """One that favours no direction."""
+    return Hypothesis.model_validate(
+        {point: straight if len(point) == 1 else diagonal for point in COMPASS} | rules
+    )
 
 
 LEAN = (
     # Still: for good, and for a while.
     Hypothesis(weight=0.6, entry=0.02, leave=2e-5),
     Hypothesis(weight=0.2, entry=1.3, leave=2e-3),
-    _diffusion(0.1, straight=0.03, diagonal=0.01),
-    _diffusion(0.07, straight=0.1, diagonal=0.06),
+    # Diffusing.
+    _spreading(straight=0.03, diagonal=0.01, every=4, weight=0.1, leave=5e-4),
+    _spreading(straight=0.1, diagonal=0.06, every=4, weight=0.07, leave=5e-4),
     # Drifting at 0.07 cells a step: by stairs, and along an axis.
     _drift(0.2, n=0.16, e=0.16, ne=0.04),
     _drift(0.2, n=0.28, e=0.017, w=0.017),
@@ -82,20 +96,11 @@ GENERAL = (
     _drift(0.12, n=0.25, e=0.25, ne=0.23),
     _drift(0.12, n=0.64, e=0.04, w=0.04),
     _drift(0.08, ne=0.4, n=0.05, e=0.05),
-    # At about 1: unsteadily, and in a line.
-    Hypothesis(
-        n=0.54,
-        ne=0.18,
-        nw=0.18,
-        se=0.05,
-        sw=0.05,
-        headings=8,
-        wall="dodge",
-        weight=0.16,
-        entry=0.06,
-        leave=5e-4,
-    ),
+    # At 0.5, unsteadily, and at 1 in a line.
+    Hypothesis(n=0.6, ne=0.2, nw=0.2, every=2, headings=8, wall="dodge", weight=0.5, entry=0.06, leave=0.01),
     Hypothesis(n=1, headings=8, wall="turn", weight=0.08, entry=0.15, leave=2e-3, turn=2e-3),
+    # Loitering round a cell, wherever that is.
+    _spreading(straight=0.235, diagonal=0, back=0.85, wall="dodge", weight=0.1, entry=0.5, leave=3e-4),
 )
 
 _DECLARED = TypeAdapter(tuple[Hypothesis, ...])
@@ -123,9 +128,9 @@ def jump_chance(motion: Motion) -> float:
 
 
 def check_size(motion: Motion, agents: int, cells: int) -> None:
-    headings = sum(hypothesis.headings for hypothesis in hypotheses(motion, cells))
-    if agents * headings * cells > MAX_WEIGHTS:
+    states = sum(len(hypothesis.shares) for hypothesis in hypotheses(motion, cells))
+    if agents * states * cells > MAX_WEIGHTS:
         raise InputError(
-            f"agents × cells × the {headings} headings of search.motion is past the limit of {MAX_WEIGHTS:,}: "
+            f"agents × cells × the {states} states of search.motion is past the limit of {MAX_WEIGHTS:,}: "
             'shrink the team or grid, declare fewer hypotheses, or set search.motion = "still"'
         )

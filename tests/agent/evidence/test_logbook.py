@@ -1,5 +1,6 @@
 import random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -48,8 +49,9 @@ def test_a_run_that_contradicts_the_record_changes_none_of_it():
     assert [cell for _, cell, _ in book.read(1, 4)] == [50, 10, 11, 71]
 
 
-def test_a_look_takes_about_a_byte():
+@pytest.mark.parametrize("order", [(0, 25, 50, 75), (75, 50, 25, 0)])
+def test_a_look_takes_about_a_byte(order):
     book = Logbook(COLS)
-    for first in range(1, 25_000, 25):
+    for first in (contact + packet for contact in range(1, 25_000, 100) for packet in order):
         book.write(first, [(40 + step % 2, MISS) for step in range(first, first + 25)])
     assert book.size_bytes() < 1.3 * 25_000

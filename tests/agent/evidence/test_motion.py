@@ -10,16 +10,16 @@ TOP_EDGE = 0b111111000
 
 def test_every_hop_is_allowed_and_no_chance_is_lost():
     for hypothesis in GENERAL:
-        for heading in range(hypothesis.headings):
+        for state in range(len(hypothesis.shares)):
             for allowed in (mask for mask in range(512) if mask >> STAY & 1):
-                chances = hop_chances(hypothesis, heading, allowed)
+                chances = hop_chances(hypothesis, state, allowed)
                 assert sum(chances.values()) == pytest.approx(1, abs=1e-14)
                 assert all(allowed >> move & 1 for _, move in chances)
 
 
 def test_a_large_grid_gets_only_the_slowest_drifts():
-    headings = [sum(each.headings for each in hypotheses("unknown", side**2)) for side in (316, 317)]
-    assert headings == [40, 12]
+    states = [sum(len(each.shares) for each in hypotheses("unknown", side**2)) for side in (316, 317)]
+    assert states == [45, 12]
 
 
 def test_headings_turn_clockwise():
@@ -41,6 +41,12 @@ def test_a_blocked_move_follows_the_wall_rule(wall, expected):
     assert chances == pytest.approx(expected)
 
 
+def test_a_loiterer_hops_out_and_can_only_come_back():
+    loiterer = Hypothesis(n=0.2, e=0.5, back=0.75)
+    assert hop_chances(loiterer, 0, TOP_EDGE) == pytest.approx({(0, STAY): 0.5, (2, RIGHT): 0.5})
+    assert hop_chances(loiterer, 2, TOP_EDGE) == {(0, LEFT): 0.75, (2, STAY): 0.25}
+
+
 def test_one_table_is_a_list_of_one_and_survives_the_brief():
     scenario = beliefgate.load_scenario(None, {"search.policy": "evidence", "search.motion.e": 0.1})
     brief = scenario.with_values({"seed": 2}).brief()
@@ -55,6 +61,7 @@ def test_one_table_is_a_list_of_one_and_survives_the_brief():
         ({"search.motion": [{"n": 0.7, "e": 0.7}]}, "add up to 1.4, more than 1"),
         ({"search.motion": [{}, {"n": -1}]}, r"search.motion\[1\].n: should be greater than or equal to 0"),
         ({"search.motion": {"leave": 0.5}}, "at most 1/16"),
+        ({"search.motion": {"back": 1, "headings": 4}}, "with back there are no headings"),
         ({"search.motion": {"heading": 4}}, "unknown key 'search.motion.heading'"),
         ({"world.size": 2000}, 'past the limit of 100,000,000.*search.motion = "still"'),
     ],

@@ -11,6 +11,8 @@ from agent.evidence.posterior import MAX_CHECKPOINTS, StillPosterior, Tracker
 DECLARED = [
     {"ne": 1, "headings": 4, "wall": "rebound", "leave": 0.01},
     {"s": 0.3, "sw": 0.1, "every": 3, "headings": 8, "wall": "turn", "turn": 0.02, "weight": 2},
+    {"ne": 0.3, "e": 0.2, "sw": 0.5, "back": 0.6, "wall": "dodge", "leave": 0.01},
+    {"n": 0.3, "back": 1, "every": 2},
 ]
 
 

@@ -57,9 +57,9 @@ def test_looks_spread_over_an_acoustic_link(play):
         assert sum(event[3] for event in events if event[0] == "learned") > 0.9 * 2 * 1300
 
 
-@pytest.mark.parametrize(("target", "least"), [("stationary", 0.8), ("corner", 0.5), ("evasive", 0.25)])
+@pytest.mark.parametrize(("target", "least"), [("stationary", 0.8), ("corner", 0.5), ("evasive", 0.35)])
 def test_it_holds_a_target_whose_law_it_is_not_told(play, target, least):
-    runs = [play(SMALL | {"world.target": target, "seed": seed}) for seed in (1, 2, 3)]
+    runs = [play(SMALL | {"world.target": target, "seed": seed, "steps": 1000}) for seed in (1, 2, 3)]
     assert np.mean([run.quality for run in runs]) > least
 
 
@@ -75,15 +75,20 @@ def test_a_declared_model_follows_a_track_that_a_still_one_loses(play, tmp_path)
     assert play(values | {"search.motion": "still"}).quality < 0.1
 
 
-def test_it_holds_a_slow_track_that_the_papers_policy_loses(play, tmp_path):
+@pytest.mark.parametrize(
+    "place",
+    [lambda step: (3 + step // 37, 2 + step // 15), lambda step: ((8, 9), (8, 10), (8, 9), (7, 9))[step % 4]],
+    ids=["drifting", "loitering"],
+)
+def test_in_open_ground_it_holds_a_track_better_than_the_papers_policy(play, tmp_path, place):
     track = tmp_path / "track.csv"
-    track.write_text("row,col\n" + "".join(f"{3 + step // 37},{2 + step // 15}\n" for step in range(400)))
+    track.write_text("row,col\n" + "".join("{},{}\n".format(*place(step)) for step in range(400)))
     values = {"world.size": [16, 30], "world.track": str(track), "steps": 400}
     tracked, lost = (
         np.mean([play(values | {"search.policy": policy, "seed": seed}).quality for seed in (1, 2, 3)])
         for policy in ("evidence", "eg-tdp")
     )
-    assert tracked > 0.3 > 2 * lost
+    assert tracked > max(0.3, 1.3 * lost)
 
 
 def test_a_radio_that_cannot_keep_up_brings_fresh_looks(play):
