@@ -13,10 +13,11 @@ from agent.direct import direct
 from agent.grid import Grid
 from agent.jit import kernel
 from agent.packets import BadPacket
-from agent.search.belief import Belief, make_belief
+from agent.search.belief import Belief, make_belief, resum
 from agent.search.contact import FALLBACK
 from agent.search.encoding import PAIR_BYTES, decode_belief, decode_counts, encode_belief, encode_counts
 from agent.search.searcher import Knowledge
+from agent.search.sensor import Sensor
 
 _MALFORMED = -2
 _NO_CELL = -1
@@ -111,6 +112,16 @@ class ZlibCodec(DenseCodec):
         return super().read(sender, form, dense, beliefs, visits, member)
 
 
+@direct
+@kernel
+def _rebuild(belief: Belief, base: Floats, sensor: Sensor, hits: Cells, misses: Cells) -> None:
+    for cell in range(base.size):
+        belief.log_weight[cell] = (
+            base[cell] + hits[cell] * sensor.hit_log_ratio + misses[cell] * sensor.miss_log_ratio
+        )
+    resum(belief)
+
+
 def _name(history: bytes) -> bytes:
     return hashlib.blake2b(history, digest_size=_NAME_BYTES).digest()
 
@@ -127,6 +138,8 @@ class DeltaCodec(DenseCodec):
         super().__init__(knowledge, agent, log)
         self._base = b""  # the prior's name
         self._bases: dict[bytes, Floats] = {}  # log weights, oldest first
+        # Scratch. On a large grid, fresh memory for each peer's map would take most of a merge's time.
+        self._counts, self._rebuilt = np.empty((3, self._size), np.int32), make_belief(knowledge.log_prior)
 
     def _sparse(self, counts: Cells) -> bytes:
         return self._buffer[: encode_counts(counts, self._buffer, 0)].tobytes()
@@ -157,16 +170,19 @@ class DeltaCodec(DenseCodec):
 
     def _dense(self, sender: int, payload: bytes) -> bytes:
         base, cell, sparse = self._fields(payload)
-        hits, misses, kept = counts = np.empty((3, self._size), np.int32)
+        hits, misses, kept = counts = self._counts
         if not all(decode_counts(np.frombuffer(s, np.uint8), c) for s, c in zip(sparse, counts, strict=True)):
             raise BadPacket
         sensor, visits = self._knowledge.sensors[sender], self._knowledge.policy.visits
-        visited = {"kept": kept, "reset": hits + misses, "unused": kept[:0]}[visits]
+        if visits == "reset":
+            np.add(hits, misses, out=kept)
+        visited = kept[:0] if visits == "unused" else kept
         if np.count_nonzero(visited) > self._log.cells.size:
             raise BadPacket
-        log_weight = self._bases[base] if base else self._knowledge.log_prior
-        belief = make_belief(log_weight + hits * sensor.hit_log_ratio + misses * sensor.miss_log_ratio)
-        return super().write(belief, cell, visited, 0, 0)
+        _rebuild(
+            self._rebuilt, self._bases[base] if base else self._knowledge.log_prior, sensor, hits, misses
+        )
+        return super().write(self._rebuilt, cell, visited, 0, 0)
 
     def fallback(self, payload: bytes) -> bytes:
         return _name(payload) + self._dense(self._agent, payload)
