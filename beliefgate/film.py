@@ -76,9 +76,8 @@ class Film:
         doubt = np.array([self._doubt(drawn[1]) if drawn else np.nan for drawn in sketches], np.float32)
         again = bool(self.frames) and self.frames[-1].step == step
         staying = len(self.frames) - 1 if again else self._kept
-        self.frames[staying:] = [
-            Frame(step, levels, doubt)
-        ]  # at once, since the live view's thread reads them
+        # In one assignment, since the live view's thread reads them.
+        self.frames[staying:] = [Frame(step, levels, doubt)]
         if step >= self._due_step:
             gap = min(step * _GAP_SHARE_OF_STEP[brief.mission], brief.steps * _GAP_SHARE_OF_RUN)
             self._due_step, self._kept = step + round(max(gap, 1) * self._slowing), len(self.frames)

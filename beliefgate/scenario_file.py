@@ -58,6 +58,8 @@ def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     """NumPy's numbers and arrays as Python's."""
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     return value.tolist() if hasattr(value, "tolist") else value

@@ -32,10 +32,7 @@ LAYER = np.dtype(
         ("hops", np.int64),  # the same without staying, which comes last
         ("offsets", np.int64, 10),  # what each adds to a cell, and then zeros
         ("chances", np.float64, 10),
-        (
-            "back",
-            np.float64,
-        ),  # if not 0, this is a loiterer's home, and the next layers are where its hops lead
+        ("back", np.float64),  # if not 0, a loiterer's home: the next layers are where its hops lead
         ("every", np.int64),
         ("hypothesis", np.int64),
         ("start", np.float64),  # the share of the prior

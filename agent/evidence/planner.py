@@ -30,10 +30,8 @@ _NEARBY_WORTH = 0.7  # of a cell next door, against a goal's worth per step
 _SECOND_MOVE_WORTH = 2 / 3  # of a cell two moves away, against one next door
 _TEAMMATES_WORTH = 0.3
 _LIKELY = 0.05
-_HUNCH, _HUNCH_KEPT = (
-    0.25,
-    0.25,
-)  # the belief that the prior's peak is taken to hold; what a visit leaves of it
+_HUNCH = 0.25  # the belief that the prior's peak is taken to hold
+_HUNCH_KEPT = 0.25  # what a visit leaves of that
 _SURVEY_STEPS, _SOONEST_SURVEY_STEPS = 16, 4
 MEMORY_STEPS = 200  # after which a teammate could be anywhere
 

@@ -48,7 +48,7 @@ def scenario_from(source: str | None, settings: list[str] | None) -> "Scenario":
 def warn_of_lost_maps(summaries: Iterable[Mapping[str, Any]], whose: str = "") -> None:
     """A radio that is too slow for a whole map spends its bytes, and leaves the team no wiser than a silent one."""
     if {summary.get("maps_whole_share") for summary in summaries} - {None} == {0}:
-        advice = "try search.codec=delta or search.policy=evidence"
+        advice = "the link is too slow or too lossy; search.codec=delta and search.policy=evidence need the least of it"
         print(f"beliefgate: {whose}no map arrived whole: {advice}", file=sys.stderr)
 
 

@@ -54,6 +54,23 @@ def test_one_table_is_a_list_of_one_and_survives_the_brief():
 
 
 @pytest.mark.parametrize(
+    ("written", "values", "expected"),
+    [
+        ("motion.e = 0.2", {"search.motion": {"w": 0.3}}, Hypothesis(w=0.3)),
+        ("motion.e = 0.2", {"search": {"motion": {"w": 0.3}}}, Hypothesis(w=0.3)),
+        ("motion.e = 0.2", {"search.motion.w": 0.3}, Hypothesis(e=0.2, w=0.3)),
+        ("motion = [{e = 0.2}]", {"search.motion.w": 0.3}, Hypothesis(e=0.2, w=0.3)),
+        ('motion = "still"', {"search.motion": {"w": 0.3}}, Hypothesis(w=0.3)),
+        ('motion = "still"', {"search.motion.w": 0.3}, Hypothesis(w=0.3)),
+    ],
+)
+def test_a_table_replaces_a_files_motion_and_a_key_amends_it(tmp_path, written, values, expected):
+    (path := tmp_path / "scenario.toml").write_text(f'[search]\npolicy = "evidence"\n{written}')
+    for scenario in (path, beliefgate.load_scenario(path)):
+        assert beliefgate.load_scenario(scenario, values).search.motion == (expected,)
+
+
+@pytest.mark.parametrize(
     ("values", "message"),
     [
         ({"search.motion": "moving"}, 'search.motion: use "unknown", "still", or'),
@@ -62,6 +79,7 @@ def test_one_table_is_a_list_of_one_and_survives_the_brief():
         ({"search.motion": [{}, {"n": -1}]}, r"search.motion\[1\].n: should be greater than or equal to 0"),
         ({"search.motion": {"leave": 0.5}}, "at most 1/16"),
         ({"search.motion": {"back": 1, "headings": 4}}, "with back there are no headings"),
+        ({"search.motion": [{}, {}], "search.motion.e": 0.1}, "motion is not a table"),
         ({"search.motion": {"heading": 4}}, "unknown key 'search.motion.heading'"),
         ({"world.size": 2000}, 'past the limit of 100,000,000.*search.motion = "still"'),
     ],

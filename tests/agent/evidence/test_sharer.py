@@ -76,11 +76,14 @@ def test_a_declared_model_follows_a_track_that_a_still_one_loses(play, tmp_path)
 
 
 @pytest.mark.parametrize(
-    "place",
-    [lambda step: (3 + step // 37, 2 + step // 15), lambda step: ((8, 9), (8, 10), (8, 9), (7, 9))[step % 4]],
+    ("place", "lead"),
+    [
+        (lambda step: (3 + step // 37, 2 + step // 15), 5),
+        (lambda step: ((8, 9), (8, 10), (8, 9), (7, 9))[step % 4], 1.3),
+    ],
     ids=["drifting", "loitering"],
 )
-def test_in_open_ground_it_holds_a_track_better_than_the_papers_policy(play, tmp_path, place):
+def test_in_open_ground_it_holds_a_track_better_than_the_papers_policy(play, tmp_path, place, lead):
     track = tmp_path / "track.csv"
     track.write_text("row,col\n" + "".join("{},{}\n".format(*place(step)) for step in range(400)))
     values = {"world.size": [16, 30], "world.track": str(track), "steps": 400}
@@ -88,7 +91,7 @@ def test_in_open_ground_it_holds_a_track_better_than_the_papers_policy(play, tmp
         np.mean([play(values | {"search.policy": policy, "seed": seed}).quality for seed in (1, 2, 3)])
         for policy in ("evidence", "eg-tdp")
     )
-    assert tracked > max(0.3, 1.3 * lost)
+    assert tracked > max(0.3, lead * lost)
 
 
 def test_a_radio_that_cannot_keep_up_brings_fresh_looks(play):
