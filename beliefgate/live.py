@@ -9,7 +9,6 @@ import stat
 import tempfile
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,20 +36,20 @@ def _folder() -> Path:
     return folder
 
 
-def submit_json(session: "Session", request: str | bytes) -> Future[None]:
-    """Hands the session a fault's keys. Raises `InputError` if they are no JSON object."""
+def read_fault(request: str | bytes) -> dict[str, Any]:
+    """A fault's keys. Raises `InputError` if they are no JSON object."""
     try:
         keys = json.loads(request)
     except (ValueError, RecursionError):
         keys = None
     if not isinstance(keys, dict):
         raise InputError("a fault is a JSON object with the keys of [[faults]]")
-    return session.submit(keys)
+    return keys
 
 
 def _serve(session: "Session", request: bytes) -> dict[str, Any]:
     try:
-        landing = submit_json(session, request)
+        landing = session.submit(read_fault(request))
         try:
             landing.result(_TIMEOUT_SECONDS)
         finally:

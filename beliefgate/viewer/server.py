@@ -17,7 +17,7 @@ from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
 
 from beliefgate.film import Film
-from beliefgate.live import MAX_REQUEST_BYTES, submit_json
+from beliefgate.live import MAX_REQUEST_BYTES, read_fault
 from beliefgate.record import Record
 from beliefgate.session import Session
 from beliefgate.viewer.feed import Feed
@@ -106,8 +106,11 @@ class _Server:
 
     async def _land(self, text: str) -> str:
         try:
+            keys = read_fault(text)
+            if "do" not in keys or not keys.keys() <= {"do", "agents", "netem"}:
+                return "a fault is a JSON object with do, and perhaps agents and netem"
             # Shielded, because the session sets the result even if the page has gone.
-            await asyncio.shield(asyncio.wrap_future(submit_json(self._session, text)))
+            await asyncio.shield(asyncio.wrap_future(self._session.submit(keys)))
         except (InputError, RunError) as error:
             return str(error)
         return ""

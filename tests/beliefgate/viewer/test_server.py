@@ -68,7 +68,7 @@ async def test_the_socket_needs_the_token_and_the_pages_origin(served):
                 await client.ws_connect(url, origin=origin)
         async with client.ws_connect(feed, origin=own) as line:
             assert decoded(await line.receive_bytes())["setting"]["shape"] == [16, 16]
-            for nonsense in ("{", "[]", "[" * 5000):
+            for nonsense in ("{", "[]", "{}", '{"do": "kill", "self": 1}', "[" * 5000):
                 await line.send_str(nonsense)
                 answers = (message.data async for message in line if isinstance(message.data, str))
                 assert "a fault is a JSON object" in await asyncio.wait_for(anext(answers), 60)
