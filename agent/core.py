@@ -59,7 +59,7 @@ class Core(ABC):
         self.deadline_us = NEVER
         self.done = False  # a run ends early once every live agent is done
         self.unsaved = False  # set to have `snapshot` journalled before anything more is sent
-        self.notes: list[Any] | None = None  # a journal makes it a list, and keeps for good whatever is added
+        self.notes: list[Any] | None = None  # those not yet journalled; None if there is no journal
         self.events: list[tuple[Any, ...]] = []  # (kind, step, ...), for the run's record
         self.counts: Counter[str] = Counter()  # added up over the team, for the run's summary
 
@@ -73,6 +73,11 @@ class Core(ABC):
     def send(self, kind: str, packets: list[bytes]) -> None:
         self.outbox.append((kind, packets))
         self.room -= len(packets)
+
+    def take_note(self, note: Any) -> None:
+        """Has a journal, if there is one, keep it for `recall`."""
+        if self.notes is not None:
+            self.notes.append(note)
 
     def observe(self, step: int, cell: int, look: int) -> None:
         """The agent stands on `cell` and saw `look`: `MISS`, `HIT`, or `NO_LOOK` if its sensor failed."""

@@ -64,8 +64,7 @@ class Journal:
                 self._append([{"format": FORMAT}])
                 self._sync_folder()
         self._written_step = core.step
-        self._notes: list[Any] = []
-        core.notes = self._notes
+        core.notes = []
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
@@ -124,13 +123,13 @@ class Journal:
         if core.step > self._written_step:
             steps = slice(self._written_step + 1, core.step + 1)
             records.append((steps.start, core.log.cells[steps], core.log.looks[steps]))
-        if self._notes:
-            records.append({"notes": self._notes})
+        if core.notes:
+            records.append({"notes": core.notes})
         with self._errors():
             if records:
                 self._append(records)
                 self._written_step = core.step
-                self._notes.clear()
+                core.notes = []
             if core.unsaved:
                 self._save_state()
                 core.unsaved = False

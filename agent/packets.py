@@ -19,8 +19,8 @@ class BadPacket(ValueError):
         super().__init__(cause)
 
 
-def with_crc(body: bytes) -> bytes:
-    return body + crc32(body).to_bytes(CRC_BYTES, "little")
+def with_crc(body: bytes, salt: int = 0) -> bytes:
+    return body + crc32(body, salt).to_bytes(CRC_BYTES, "little")
 
 
 def seal(fields: tuple[object, ...]) -> bytes:

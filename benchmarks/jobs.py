@@ -3,17 +3,17 @@
 import asyncio
 import contextlib
 import io
-import json
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from inputs import SEED, Values
 from measuring import command_cost
 
 import beliefgate
+from beliefgate.chaos.replay import scenario_text
 
 
 class Job(NamedTuple):
@@ -27,15 +27,9 @@ def new_folder() -> str:
     return tempfile.mkdtemp(dir=".")
 
 
-def toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{json.dumps(key)} = {toml(item)}" for key, item in value.items()) + "}"
-    return "[" + ", ".join(map(toml, value)) + "]" if isinstance(value, list) else json.dumps(value)
-
-
 def scenario_file(values: Values) -> str:
     with tempfile.NamedTemporaryFile("w", suffix=".toml", dir=".", delete=False) as file:
-        file.writelines(f"{key} = {toml(value)}\n" for key, value in ({"seed": SEED} | values).items())
+        file.write(scenario_text({"seed": SEED} | values))
     return file.name
 
 

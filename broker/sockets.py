@@ -9,11 +9,11 @@ import zmq
 from zmq.utils.monitor import parse_monitor_message
 
 from broker.keys import Key
+from broker.port import DEFAULT_PORT
 from netem.inputs import InputError
 
 Socket = zmq.Socket[bytes]
 
-DEFAULT_PORT = 7450
 _READABLE, _EVENTS, NOBLOCK = int(zmq.POLLIN), int(zmq.EVENTS), int(zmq.NOBLOCK)  # an enum is slow to use
 _FAILED_HANDSHAKES = (
     zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL

@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from agent.plugins import is_plugin
-from broker.sockets import DEFAULT_PORT
+from broker.port import DEFAULT_PORT
 from netem.inputs import InputError, Settings
 
 MAX_HOSTS = 250

@@ -101,21 +101,24 @@ class Tracker(Posterior):
         self.checkpoints: dict[int, tuple[Floats, Floats]] = {}  # by step, in order: (weights, totals)
         self._unused: list[Floats] = []
         self._moved_step = self._looked_step = 0  # the layers hold the moves and the looks up to these steps
-        self._ends = {peer: (0, 0) for peer in range(len(books)) if peer != own}  # (complete, latest)
-        self._fronts = {0} if self._ends else set[int]()  # the oldest of those steps, and the two newest
+        self._peers_books = [book for peer, book in enumerate(books) if peer != own]
+        self._fronts = self._find_fronts()
         self._checkpoint_due_step = 0
         self._stale = True  # they lack a look of a step that they have passed
         self.predictions = 0  # steps of the filter, replays included
 
     def add(self, agent: int, news: list[tuple[int, int, int]]) -> None:
         if agent != self._own:
-            self._ends[agent] = self._books[agent].complete, self._books[agent].latest
-            fronts = sorted({step for ends in self._ends.values() for step in ends})
-            self._fronts = {fronts[0], *fronts[-2:]}
+            self._fronts = self._find_fronts()
         oldest = next((step for step, _, look in news if look != NO_LOOK), None)
         if oldest is not None and oldest <= self._looked_step:
             self._stale = True
             self._drop([step for step in self.checkpoints if step >= oldest])
+
+    def _find_fronts(self) -> set[int]:
+        """Of the steps at which peers' logbooks end or have their first holes, the oldest and the two newest."""
+        ends = sorted({step for book in self._peers_books for step in (book.complete, book.latest)})
+        return {*ends[:1], *ends[-2:]}
 
     def after(self, step: int) -> Stack:
         if self._stale or self._moved_step > step:

@@ -81,8 +81,7 @@ class EvidenceSharer(SearchCore):
         if news := self._record(*run):
             self._exchange.heard(now_us, run.origin)
             self._planner.has_news = self.unsaved = True
-            if self.notes is not None:
-                self.notes.append(run)
+            self.take_note(run)
             self.events.append(("learned", self.step, sender, len(news), run.origin, news[0][0], news[-1][0]))
 
     def act(self, now_us: int) -> None:

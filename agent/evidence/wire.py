@@ -19,7 +19,7 @@ from typing import NamedTuple
 from agent.core import AWAY, HIT, NO_LOOK
 from agent.evidence.logbook import ABSENT, Entry, offset
 from agent.grid import STAY, Grid
-from agent.packets import CRC_BYTES, BadPacket, crc32
+from agent.packets import CRC_BYTES, BadPacket, crc32, with_crc
 
 FORMAT = 1
 _LOOKS, _AWAY, _WANT, _KINDS = range(4)
@@ -87,7 +87,7 @@ class Wire:
         return self.seal(value.to_bytes((value.bit_length() + 7) // 8, "little"))
 
     def seal(self, body: bytes) -> bytes:
-        return body + crc32(body, self._salt).to_bytes(CRC_BYTES, "little")
+        return with_crc(body, self._salt)
 
     def pack_run(self, origin: int, newest_first: Iterator[tuple[int, int, int]]) -> tuple[bytes, int]:
         """A packet with as many of these (step, cell, look) as can go together, and the earliest step in it.

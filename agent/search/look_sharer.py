@@ -51,8 +51,7 @@ class LookSharer(Searcher):
             ring[step % _MEMORY_STEPS] = step
             self._places[sender] = max(self._places[sender], (step, cell))
             self.recall(note := (sender, cell, look))
-            if self.notes is not None:  # a snapshot would write the whole map at every step
-                self.notes.append(note)
+            self.take_note(note)  # a snapshot would write the whole map at every step
 
     def recall(self, note: tuple[int, int, int]) -> None:
         sender, cell, look = note

@@ -81,7 +81,7 @@ def merge_twice(monkeypatch):
 
 def skip_the_checksum(monkeypatch):
     for module in (packets, fragments):
-        monkeypatch.setattr(module, "crc32", lambda data: packets.RESIDUE)
+        monkeypatch.setattr(module, "crc32", lambda data, salt=0: packets.RESIDUE)
 
 
 def miscount_a_drop(monkeypatch):
