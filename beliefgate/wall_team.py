@@ -99,7 +99,11 @@ class WallTeam(ProcessTeam):
     def gather(self) -> None:
         if self._operator is None:
             self.restart_broker()
-        self._call("missing", sorted(self._present), ABSENT_SECONDS)
+        awaited = sorted(self._present), ABSENT_SECONDS
+        if (
+            self._call("missing", *awaited) is None
+        ):  # the broker had just died, and its successor has nobody yet
+            self._call("missing", *awaited)
 
     def mishaps(self) -> list[tuple[str, int | None, str]]:
         mishaps, self._mishaps = self._mishaps, []

@@ -107,6 +107,16 @@ def test_agents_search_on_without_a_broker_and_reconnect(start, wait, merged):
     assert result.missed_windows > 0
 
 
+def test_a_broker_that_dies_just_before_the_end_costs_no_agents_report(start, nursery, merged, eventually):
+    with start({"link.mean_gap": 0}) as session:
+        merged(session, 0, 1)
+        saved = session.ledger()["handed_bytes"]
+        lost = eventually(lambda: session.team._call("state")["ledger"]["handed_bytes"] - saved)
+        os.kill(nursery.pids["broker"], signal.SIGKILL)
+        result = session.stop()
+    assert result.unledgered_bytes >= lost
+
+
 def test_a_broker_that_dies_is_started_again_and_the_gap_in_its_ledger_is_told(
     start, nursery, merged, eventually
 ):
